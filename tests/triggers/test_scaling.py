@@ -109,7 +109,8 @@ def test_enough_items_is_as_small_as_it_can_be():
         (
             {},
             Load(31, pending=1, running=2),
-            "At least 31 new items call for 1 job; 1 is already pending and 2 are already running; the maximum is 3",
+            "At least 31 new items call for 1 job; 1 is already pending and 2 are already running; "
+            "the maximum is 3",
         ),
         (
             {"pending_only": True},

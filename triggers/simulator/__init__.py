@@ -1,0 +1,1 @@
+"""What a queue trigger would do with a given workload, by the same rules as live evaluation."""
