@@ -1,0 +1,52 @@
+"""Streams CSV that is safe to open in a spreadsheet."""
+
+import csv
+import datetime as dt
+import io
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+from django.core.serializers.json import DjangoJSONEncoder
+from django.http import StreamingHttpResponse
+from django.utils.http import content_disposition_header
+
+FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+ROWS_PER_CHUNK = 500
+
+
+def csv_response(
+    filename: str, header: Sequence[object], rows: Iterable[Sequence[object]]
+) -> StreamingHttpResponse:
+    """A download that reads `rows` as it is sent. The byte-order mark tells Excel that it is UTF-8."""
+    return StreamingHttpResponse(
+        chain(["\ufeff"], csv_chunks(chain([header], rows))),
+        content_type="text/csv; charset=utf-8",
+        headers={"Content-Disposition": content_disposition_header(True, filename)},
+    )
+
+
+def csv_chunks(rows: Iterable[Sequence[object]]) -> Iterator[str]:
+    remaining = iter(rows)
+    while batch := list(islice(remaining, ROWS_PER_CHUNK)):
+        chunk = io.StringIO()
+        # All quoted, or a spreadsheet that splits on semicolons would find a new cell in "a;=b".
+        csv.writer(chunk, quoting=csv.QUOTE_ALL).writerows(map(safe_cell, row) for row in batch)
+        yield chunk.getvalue()
+
+
+def safe_cell(value: object) -> str:
+    """The value as text, behind an apostrophe if a spreadsheet would run it as a formula."""
+    text = _text(value)
+    runs = text.startswith(("\t", "\r")) or text.lstrip().startswith(FORMULA_STARTS)
+    return f"'{text}" if runs and not isinstance(value, int | float) else text
+
+
+def _text(value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, dt.date):
+        return value.isoformat()
+    if isinstance(value, dict | list):
+        return json.dumps(value, ensure_ascii=False, cls=DjangoJSONEncoder)
+    return str(value)

@@ -1,0 +1,115 @@
+import datetime as dt
+import io
+import zipfile
+
+import openpyxl
+import pytest
+from django.core.exceptions import ValidationError
+
+from tenants.tables import MAX_UNPACKED_BYTES, read_table, split_header
+
+
+def cells(data, **options):
+    return [row.cells for row in read_table(data, max_rows=100, **options)]
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    return book
+
+
+def saved(book):
+    file = io.BytesIO()
+    book.save(file)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", "|", ", "])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_csv_reads_the_same_however_it_was_saved(separator, encoding, newline):
+    rows = [("code", "name"), ("007", "Fête"), ("12345678901234567890", "Müller")]
+    text = newline.join(separator.join(row) for row in rows)
+    assert cells(text.encode(encoding)) == rows
+
+
+def test_shift_jis_is_read():
+    assert cells("月日,名称\n2027/1/1,元日\n2027/1/11,成人の日".encode("cp932"))[2] == (
+        "2027/1/11",
+        "成人の日",
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a;b\n1,5;2,5\n3,5;4,5", [("a", "b"), ("1,5", "2,5"), ("3,5", "4,5")]),
+        ("sep=;\r\na,b;c", [("a,b", "c")]),
+        ("note\nthis; that\nother", [("note",), ("this; that",), ("other",)]),
+        ('a,b\n"x,\ny",5" disk', [("a", "b"), ("x,\ny", '5" disk')]),
+    ],
+)
+def test_separators_inside_values_stay_there(text, expected):
+    assert cells(text.encode()) == expected
+
+
+def test_rows_keep_their_numbers_when_empty_ones_are_dropped():
+    assert [row.number for row in read_table(b"\na,b\n,\n1,2\n\n", max_rows=2)] == [2, 4]
+
+
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [
+        ("a,b,c\n1,2,3", 1),
+        ("Invoices\nMade on,Monday\n\na,b,c\n1,2,3\n4,5,6\nTotal", 4),
+        ("a,b,c\n1\n2\n3", 1),
+        ("Invoices for March 2027\n\ncode\n1\n2", 3),
+        ("code\n\n1\n2", 1),
+    ],
+)
+def test_the_header_is_found_under_title_rows(text, number):
+    header, body = split_header(read_table(text.encode(), max_rows=100))
+    assert (header.number, body[0].cells[0]) == (number, "1")
+
+
+def test_workbook_cells_keep_their_types_and_leading_zeros():
+    book = workbook(Data=[["007", 420, 1.5, dt.date(2027, 1, 2), None, True, None]])
+    book["Data"]["B1"].number_format = "00000"
+    assert cells(saved(book)) == [("007", "00420", 1.5, dt.date(2027, 1, 2), "", True)]
+
+
+def test_a_workbook_with_several_tables_needs_a_sheet_name():
+    data = saved(workbook(Cover=[["Hello"]], North=[["a"], [1]], South=[["a"], [2]]))
+    with pytest.raises(ValidationError, match="Cover, North, South"):
+        cells(data)
+    assert cells(data, sheet="south") == [("a",), (2,)]
+
+
+def test_a_workbook_that_unpacks_too_far_is_refused():
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("xl/sharedStrings.xml", bytes(MAX_UNPACKED_BYTES + 1))
+    with pytest.raises(ValidationError, match="unpacks to more than 100 MB"):
+        cells(file.getvalue())
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"", "empty"),
+        (b" \n,,\n", "empty"),
+        (b"a\n" * 101, "more than 100 rows"),
+        (b'a,b\n1,"open\n2,3', "Row 2 opens a quotation mark"),
+        (b"PK\x03\x04 cut short", "damaged"),
+        (b"\xd0\xcf\x11\xe0", r"old \(.xls\)"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\0\x01", "not text"),
+    ],
+)
+def test_unreadable_files_are_refused_with_the_cause(data, message):
+    with pytest.raises(ValidationError, match=message):
+        cells(data)
