@@ -74,7 +74,7 @@ def _percentile(ordered: list[int], percent: int) -> float | None:
 def _axis(end: int) -> range:
     least = end / MAX_POINTS
     step = next((step for step in STEPS if step >= least), math.ceil(least / HOUR) * HOUR)
-    return range(0, end + step + 1, step)
+    return range(0, end + 2 * step, step)  # the last step shows the state that remains
 
 
 def _peaks(times: Sequence[int], counts: Sequence[int], axis: range) -> list[int]:
