@@ -21,7 +21,7 @@ MB = 1024 * 1024
 MAX_UNPACKED_BYTES = 100 * MB
 MAX_CELLS = 5_000_000
 # Offered every code page, the normalizer takes short Western files for Asian ones.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp932"]
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp932"]
 # In order of preference: a comma is the likeliest to be part of a value.
 SEPARATORS = "\t;|,"
 SAMPLE_ROWS = 200
@@ -101,7 +101,9 @@ def split_header(rows: Sequence[Row]) -> tuple[Row, list[Row]]:
 
 
 def decode(data: bytes) -> str:
-    match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1).best()
+    matches = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=float("inf"))
+    # Bytes are not valid UTF-8 by chance, however odd the text looks.
+    match = next((each for each in matches if "utf_8" in each.could_be_from_charset), matches.best())
     if match is None or "\0" in str(match):
         raise ValidationError(_("The file is not text that can be read. Save it as UTF-8, or as .xlsx."))
     return str(match)

@@ -38,6 +38,10 @@ def test_csv_reads_the_same_however_it_was_saved(separator, encoding, newline):
     assert cells(text.encode(encoding)) == rows
 
 
+def test_utf_8_is_never_taken_for_another_encoding():
+    assert cells("Sië Fônö-Seçmîfâ,éééééééé".encode()) == [("Sië Fônö-Seçmîfâ", "éééééééé")]
+
+
 def test_shift_jis_is_read():
     assert cells("月日,名称\n2027/1/1,元日\n2027/1/11,成人の日".encode("cp932"))[2] == (
         "2027/1/11",

@@ -1,0 +1,1 @@
+"""Holiday files and lists, in and out. Nothing here touches the database."""
