@@ -1,0 +1,3 @@
+from orchestrator_robot.cli import main
+
+raise SystemExit(main())

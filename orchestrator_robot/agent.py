@@ -1,0 +1,111 @@
+"""The agent: waits for jobs and runs them, one at a time, until it is told to end."""
+
+import logging
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from types import FrameType
+from typing import Any
+
+from orchestrator_robot.cache import Cache
+from orchestrator_robot.errors import OrchestratorError, Refused, Unavailable
+from orchestrator_robot.execution import Execution, Result
+from orchestrator_robot.heartbeat import Heartbeat
+from orchestrator_robot.link import Link
+from orchestrator_robot.transport import persist
+
+logger = logging.getLogger(__name__)
+
+
+class _Leave(BaseException):
+    """Breaks out of a wait in which the agent holds no job."""
+
+
+class Agent:
+    def __init__(self, link: Link, cache: Cache) -> None:
+        self._link = link
+        self._cache = cache
+        self._execution: Execution | None = None
+        self._idle = False
+        self._leaving = False
+        self._hurried = False
+
+    def run(self) -> None:
+        for name in ("SIGINT", "SIGTERM", "SIGBREAK"):
+            if hasattr(signal, name):
+                signal.signal(getattr(signal, name), self._on_signal)
+        with suppress(_Leave):
+            self._connect()
+            self._serve()
+
+    def _connect(self) -> None:
+        with self._while_idle():
+            persist(self._link.connect)
+        link = self._link
+        logger.info("Connected to %s as %s on %s.", link.server.url, link.account, link.hostname)
+
+    def _serve(self) -> None:
+        try:
+            while True:
+                self._wait_for_work()
+                if job := persist(self._link.take, self._give_up):
+                    self._run_job(job)
+        except _Leave:
+            with suppress(OrchestratorError):
+                self._link.disconnect()
+
+    def _wait_for_work(self) -> None:
+        with self._while_idle():
+            while not (answer := persist(self._link.wait))["work"]:
+                time.sleep(answer["retry_after"])
+
+    def _run_job(self, job: dict[str, Any]) -> None:
+        logger.info("Job %s (%s) started.", job["id"], job["process"])
+        self._execution = Execution(job, self._link, self._cache)
+        heartbeat = Heartbeat(self._execution, self._link, self._give_up)
+        heartbeat.start()
+        result = self._execution.run()
+        heartbeat.finish()
+        self._report(job, result)
+        self._execution = None
+        logger.info("Job %s ended: %s", job["id"], _summary(result))
+
+    def _report(self, job: dict[str, Any], result: Result) -> None:
+        try:
+            persist(lambda: self._link.finish(job, vars(result)), self._give_up)
+        except Refused as refusal:
+            if refusal.status in (400, 413) and result.output_arguments:
+                error = f"The output arguments were refused: {refusal}"
+                self._report(job, Result(result.exit_code, error))
+            else:
+                # If the refusal is of the robot itself, the next wait meets it too and ends the agent.
+                logger.warning("The server refused the result of job %s: %s", job["id"], refusal)
+
+    def _give_up(self, error: Unavailable, failures: int) -> bool:
+        return self._hurried
+
+    @contextmanager
+    def _while_idle(self) -> Iterator[None]:
+        self._idle = True
+        try:
+            if self._leaving:
+                raise _Leave
+            yield
+        finally:
+            self._idle = False
+
+    def _on_signal(self, number: int, frame: FrameType | None) -> None:
+        self._hurried |= self._leaving and number == signal.SIGINT
+        self._leaving = True
+        if self._idle:
+            self._idle = False
+            raise _Leave
+        if self._execution and self._hurried:
+            self._execution.stop("kill")
+        elif self._execution:
+            logger.info("Finishing job %s before leaving. Ctrl-C now kills it.", self._execution.job["id"])
+
+
+def _summary(result: Result) -> str:
+    return result.error or ("killed." if result.killed else f"exit code {result.exit_code}.")

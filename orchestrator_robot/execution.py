@@ -1,0 +1,125 @@
+"""One run of one job: its package, its process and its result."""
+
+import logging
+import shutil
+import sys
+import tempfile
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any
+from urllib.parse import quote
+
+from orchestrator_robot import archive, jobfolder
+from orchestrator_robot.cache import Cache, CachedVersion
+from orchestrator_robot.errors import Killed, OrchestratorError
+from orchestrator_robot.jobfolder import JobFolder
+from orchestrator_robot.joblog import JobLog
+from orchestrator_robot.link import Link
+from orchestrator_robot.processes import Runner, inherited_variables
+from orchestrator_robot.transport import persist
+
+logger = logging.getLogger(__name__)
+
+DETAILS = ("id", "key", "process", "trigger", "scheduled_for", "resume_state", "item")
+
+
+@dataclass
+class Result:
+    exit_code: int | None = None
+    error: str = ""
+    output_arguments: dict[str, Any] = field(default_factory=dict)
+    killed: bool = False
+    suspended: bool = False
+
+
+class Execution:
+    def __init__(self, job: dict[str, Any], link: Link, cache: Cache) -> None:
+        self.job = job
+        self.log = JobLog(job["log_offset"], [job["token"], *job["secrets"].values()])
+        self._link = link
+        self._cache = cache
+        self._runner = Runner(self.log.write)
+        self._result = Result()
+        self._folder: JobFolder | None = None
+
+    def stop(self, strategy: str | None) -> None:
+        if strategy == "kill":
+            self._runner.kill_requested.set()
+        elif strategy and self._folder:
+            # The folder is gone if the job has just ended.
+            with suppress(OSError):
+                self._folder.stop_flag.touch()
+
+    def run(self) -> Result:
+        """Whatever goes wrong becomes the job's result; the agent goes on."""
+        try:
+            with ExitStack() as cleanup:
+                self._run(cleanup)
+        except Killed:
+            self._result.killed = True
+            self.log.note("The job was killed.")
+        except OrchestratorError as error:
+            self._fault(str(error))
+        except Exception as error:
+            logger.exception("Job %s could not be run.", self.job["id"])
+            self._fault(f"The robot could not run the job: {error}.")
+        self.log.close()
+        return self._result
+
+    def _run(self, cleanup: ExitStack) -> None:
+        path = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="job-", ignore_cleanup_errors=True))
+        self._folder = folder = JobFolder(Path(path))
+        details = {name: self.job[name] for name in DETAILS} | {"secret_names": list(self.job["secrets"])}
+        folder.write_inputs(self.job["input_arguments"], details)
+        python, working_folder, variables = self._prepare(folder, cleanup)
+        program, *arguments = self.job["command"]
+        command = [python if program == "python" else program, *arguments]
+        self._result.exit_code = self._runner.run(
+            command, working_folder, variables | self._variables(folder)
+        )
+        self._result.output_arguments = folder.read_outputs()
+        self._result.suspended = folder.suspend_flag.exists()
+
+    def _prepare(self, folder: JobFolder, cleanup: ExitStack) -> tuple[str, Path, dict[str, str]]:
+        """The job's Python, its working folder, and the variables that it inherits."""
+        if not self.job["package"]:
+            return sys.executable, Path.cwd(), inherited_variables()
+        leased = self._cache.use(self.job["package"], self._build, self._runner.check_alive)
+        version = cleanup.enter_context(leased)
+        # A copy, so that what one job writes never reaches another.
+        copy = shutil.copytree(version.source, folder.path / "package")
+        return str(version.environment.python), copy, version.environment.activated(inherited_variables())
+
+    def _build(self, version: CachedVersion) -> None:
+        self.log.note("Building the environment of {name} {version}.".format(**self.job["package"]))
+        with tempfile.TemporaryFile(dir=version.path) as file:
+            persist(lambda: self._download(file))
+            archive.unpack(file, version.source)
+        version.environment.build(version.source, self._runner)
+
+    def _download(self, file: IO[bytes]) -> None:
+        self._runner.check_alive()
+        self._link.download(self.job, file, self._runner.check_alive)
+
+    def _variables(self, folder: JobFolder) -> dict[str, str]:
+        job, url = self.job, self._link.server.url
+        return {
+            "PYTHONUNBUFFERED": "1",
+            "PYTHONIOENCODING": "utf-8",
+            **job["secrets"],
+            jobfolder.VARIABLE: str(folder.path),
+            "ORCHESTRATOR_JOB_ID": str(job["id"]),
+            "ORCHESTRATOR_URL": url,
+            "ORCHESTRATOR_TOKEN": job["token"],
+            "UIPATH_URL": f"{url}/org/{quote(job['tenant'], safe='')}",
+            "UIPATH_ACCESS_TOKEN": job["token"],
+            "UIPATH_FOLDER_PATH": job["folder"],
+            "UIPATH_FOLDER_KEY": job["folder_key"],
+            "UIPATH_ROBOT_KEY": job["robot_key"],
+            "UIPATH_JOB_KEY": job["key"],
+        }
+
+    def _fault(self, sentence: str) -> None:
+        self._result.error = self.log.masker.mask(sentence)
+        self.log.note(sentence)

@@ -1,0 +1,74 @@
+"""The agent's side of the robot protocol."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from typing import IO, Any
+from uuid import uuid4
+
+from orchestrator_robot.errors import PackageError, Unavailable
+from orchestrator_robot.joblog import Chunk
+from orchestrator_robot.transport import Server
+
+LONG_POLL_SECONDS = 25
+# A heartbeat that hangs must be given up well before the server takes the robot for lost.
+HEARTBEAT_TIMEOUT_SECONDS = 20
+BLOCK_BYTES = 256 * 1024
+
+
+class Link:
+    """Each method is one attempt, and is safe to repeat."""
+
+    def __init__(self, server: Server, hostname: str, account: str) -> None:
+        self.server = server
+        self.hostname = hostname
+        self.account = account
+        self._identity: dict[str, Any] = {"session": str(uuid4())}
+
+    def connect(self) -> None:
+        answer = self._post("connect/", {"hostname": self.hostname, "account": self.account})
+        self._identity["robot"] = answer["robot"]
+
+    def wait(self) -> dict[str, Any]:
+        return self._post("wait/", {"seconds": LONG_POLL_SECONDS})
+
+    def take(self) -> dict[str, Any] | None:
+        return self._post("take/", {})
+
+    def progress(self, job: dict[str, Any], chunk: Chunk) -> str | None:
+        """Send a piece of the log, and return how the job should be stopped, if at all."""
+        body = {"run": job["run"], "log_offset": chunk.offset, "log": chunk.data.decode()}
+        return self._post(f"jobs/{job['id']}/progress/", body, timeout=HEARTBEAT_TIMEOUT_SECONDS)["stop"]
+
+    def finish(self, job: dict[str, Any], result: dict[str, Any]) -> None:
+        self._post(f"jobs/{job['id']}/finish/", {"run": job["run"], **result})
+
+    def disconnect(self) -> None:
+        self._post("disconnect/", {}, timeout=3)
+
+    def download(self, job: dict[str, Any], file: IO[bytes], check_alive: Callable[[], None]) -> None:
+        package = job["package"]
+        file.seek(0)
+        file.truncate()
+        digest = hashlib.sha256()
+        for block in self._blocks(f"api/robot/jobs/{job['id']}/package/"):
+            check_alive()
+            digest.update(block)
+            file.write(block)
+            if file.tell() > package["size"]:
+                break
+        if digest.hexdigest() != package["sha256"]:
+            raise PackageError(
+                f"Package {package['name']} {package['version']} is corrupt: "
+                "what the server sent does not match its checksum."
+            )
+
+    def _blocks(self, path: str) -> Iterator[bytes]:
+        # A generator, so that the caller's disk errors are not taken for the network's.
+        with self.server.open(path) as response:
+            while block := response.read(BLOCK_BYTES):
+                yield block
+            if response.length:
+                raise Unavailable("The download was cut short.")
+
+    def _post(self, path: str, body: dict[str, Any], **options: Any) -> Any:
+        return self.server.call(f"api/robot/{path}", self._identity | body, **options)

@@ -1,0 +1,145 @@
+"""HTTP for the agent and for job scripts. It uses urllib so that scripts gain no dependency."""
+
+import itertools
+import json
+import logging
+import random
+import time
+import urllib.error
+import urllib.request
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import date
+from decimal import Decimal
+from http.client import HTTPException, HTTPResponse
+from pathlib import PurePath
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+from uuid import UUID
+
+from orchestrator_robot.errors import OrchestratorError, Refused, Unavailable
+
+logger = logging.getLogger(__name__)
+T = TypeVar("T")
+
+TIMEOUT_SECONDS = 60
+LONGEST_PAUSE_SECONDS = 10
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, default=_as_text, allow_nan=False)
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, Decimal | PurePath | UUID):
+        return str(value)
+    raise TypeError(f"A {type(value).__name__} cannot be sent as JSON.")
+
+
+class _NoRedirects(urllib.request.HTTPRedirectHandler):
+    """Following one would drop a POST's body, and show the credential to another host."""
+
+    def redirect_request(self, *args: Any) -> None:
+        return None
+
+
+class Server:
+    def __init__(self, url: str, credential: str) -> None:
+        self.url = _checked_url(url)
+        self._credential = credential.strip()
+        if not (self._credential.isascii() and self._credential.isprintable()):
+            raise OrchestratorError("The key or token has characters that none has; copy it again.")
+        self._opener = urllib.request.build_opener(_NoRedirects)
+
+    def call(self, path: str, body: Any = None, **options: Any) -> Any:
+        """POST `body` as JSON, or GET when there is none. An empty answer is None."""
+        return self.send(path, None if body is None else to_json(body).encode(), **options)
+
+    def send(self, path: str, data: Iterable[bytes] | bytes | None, **options: Any) -> Any:
+        with self.open(path, data, **options) as response:
+            answer = response.read()
+        try:
+            return json.loads(answer) if answer else None
+        except ValueError:
+            raise Unavailable(f"{self.url} did not answer as an Orchestrator does.") from None
+
+    @contextmanager
+    def open(
+        self,
+        path: str,
+        data: Iterable[bytes] | bytes | None = None,
+        headers: dict[str, str] | None = None,
+        timeout: float = TIMEOUT_SECONDS,
+    ) -> Iterator[HTTPResponse]:
+        standard = {"Authorization": f"Bearer {self._credential}", "Content-Type": "application/json"}
+        request = urllib.request.Request(f"{self.url}/{path}", data, standard | (headers or {}))
+        try:
+            with self._opener.open(request, timeout=timeout) as response:
+                yield response
+        except urllib.error.HTTPError as answer:
+            with answer:
+                raise _failure(answer) from None
+        except (OSError, HTTPException) as error:
+            raise Unavailable(f"Cannot reach {self.url}: {getattr(error, 'reason', error)}.") from None
+
+
+def persist(attempt: Callable[[], T], give_up: Callable[[Unavailable, int], bool] | None = None) -> T:
+    """Repeat `attempt` through an outage, until `give_up(error, failures so far)` says otherwise."""
+    for failures in itertools.count(1):
+        try:
+            result = attempt()
+            break
+        except Unavailable as error:
+            if give_up and give_up(error, failures):
+                raise
+            if failures == 1:
+                logger.warning("%s Trying again until it answers.", error)
+            time.sleep(max(error.retry_after, _pause(failures)))
+    if failures > 1:
+        logger.warning("The server answers again.")
+    return result
+
+
+def _pause(failures: int) -> float:
+    # The random part keeps a fleet from coming back all in one instant.
+    return min(0.25 * 1.5 ** min(failures, 20), LONGEST_PAUSE_SECONDS) * random.uniform(0.5, 1)
+
+
+def _checked_url(url: str) -> str:
+    try:
+        parts = urlsplit(url.strip())
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return parts.geturl().rstrip("/")
+    except ValueError:
+        pass
+    raise OrchestratorError(f"'{url}' is not a server's address, such as http://127.0.0.1:8000.")
+
+
+def _failure(answer: urllib.error.HTTPError) -> OrchestratorError:
+    try:
+        body = json.load(answer)
+    except (ValueError, OSError, HTTPException):
+        body = None
+    details = body if isinstance(body, dict) else {}
+    message = str(details.get("detail") or _sentences(body) or _status_line(answer))
+    if answer.code >= 500 or answer.code in (408, 429):
+        wait = answer.headers.get("Retry-After", "")
+        return Unavailable(message, answer.code, int(wait) if wait.isdecimal() else 0)
+    return Refused(message, answer.code, str(details.get("code", "")))
+
+
+def _status_line(answer: urllib.error.HTTPError) -> str:
+    if location := answer.headers.get("Location"):
+        return f"{answer.url} redirects to {location}; use the server's own address."
+    return f"{answer.url} answered {answer.code} {answer.reason}."
+
+
+def _sentences(errors: Any) -> str:
+    """Errors keyed by field, as one line."""
+    if isinstance(errors, dict):
+        return " ".join(f"{field}: {_sentences(value)}" for field, value in errors.items() if field != "code")
+    if isinstance(errors, list):
+        return " ".join(_sentences(error) for error in errors if error)
+    return str(errors or "")

@@ -1,0 +1,59 @@
+import json
+import random
+from urllib.parse import quote
+
+import pytest
+
+from orchestrator_robot.joblog import JobLog
+
+
+def logged(pieces, secrets=()):
+    log = JobLog(0, secrets)
+    sent = b""
+    for piece in pieces:
+        log.write(piece)
+        sent += log.next_chunk().data
+    log.close()
+    return (sent + b"".join(chunk.data for chunk in log.unsent())).decode()
+
+
+def test_a_secret_is_masked_wherever_the_output_is_cut():
+    output = "login with pässwörd-1, pässw".encode()
+    for cut in range(len(output)):
+        assert logged([output[:cut], output[cut:]], ["pässwörd-1"]) == "login with ********, pässw"
+
+
+def test_cutting_the_output_never_changes_the_log():
+    rng = random.Random(1)
+    for _ in range(500):
+        secrets = ["".join(rng.choices("ab", k=rng.randint(2, 5))) for _ in range(2)]
+        pieces = ["".join(rng.choices("abc", k=rng.randint(1, 4))).encode() for _ in range(10)]
+        text = logged(pieces, secrets)
+        assert text == logged([b"".join(pieces)], secrets)
+        assert not any(secret in text for secret in secrets)
+
+
+@pytest.mark.parametrize("spell", [json.dumps, repr, quote, lambda secret: secret.replace("\n", "\r\n")])
+def test_a_secret_is_masked_as_programs_print_it(spell):
+    secret = 'first "line" é\nsecond\\line'
+    text = logged([spell(secret).encode()], [secret])
+    assert "first" not in text
+    assert "second" not in text
+
+
+def test_output_that_is_not_text_is_kept_readable():
+    assert logged([b"a\0b\xff", b"\xc3"]) == "ab\ufffd\ufffd"
+
+
+def test_an_unsent_log_keeps_only_its_head_and_tail():
+    log = JobLog(100, [])
+    log.write(b"first\n")
+    for _ in range(400):
+        log.write("é".encode() * 25_000)
+    log.write(b"last\n")
+    chunks = list(log.unsent())
+    assert (chunks[0].offset, chunks[-1].end) == (100, 100 + 6 + 20_000_000 + 5)
+    assert chunks[0].data.decode().startswith("first\n")
+    assert chunks[-1].data.decode().endswith("last\n")
+    assert 5_000_000 < sum(len(chunk.data) for chunk in chunks) < 6_000_000
+    assert max(len(chunk.data) for chunk in chunks) <= 256_000

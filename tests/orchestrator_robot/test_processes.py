@@ -1,0 +1,58 @@
+import os
+import sys
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from orchestrator_robot.errors import Killed, OrchestratorError
+from orchestrator_robot.processes import Runner
+
+# One child drops its environment. The other starts a daemon, in a session of its own, and exits.
+FAMILY = """
+import subprocess, sys, time
+sleep = [sys.executable, "-c", "import time; time.sleep(600)"]
+bare = subprocess.Popen(sleep, env={"LD_LIBRARY_PATH": sys.base_prefix + "/lib"})
+start = f"import subprocess as s; print(s.Popen({sleep}, start_new_session=True, stdout=s.DEVNULL).pid)"
+daemon = int(subprocess.check_output([sys.executable, "-c", start]))
+sys.stdout.write(f"{bare.pid} {daemon}")
+sys.stdout.flush()
+time.sleep(int(sys.argv[1]))
+"""
+
+
+def survivors(output):
+    alive = []
+    for pid in map(int, output.split()):
+        with suppress(psutil.NoSuchProcess):
+            alive += [pid] if psutil.Process(pid).status() != psutil.STATUS_ZOMBIE else []
+    return alive
+
+
+def test_a_kill_ends_every_descendant(tmp_path):
+    output = bytearray()
+    runner = Runner(lambda data: (output.extend(data), runner.kill_requested.set()))
+    with pytest.raises(Killed):
+        runner.run([sys.executable, "-c", FAMILY, "600"], tmp_path, dict(os.environ))
+    assert len(output.split()) == 2
+    assert survivors(output) == []
+
+
+def test_what_a_command_leaves_behind_is_ended(tmp_path):
+    output = bytearray()
+    assert Runner(output.extend).run([sys.executable, "-c", FAMILY, "0"], tmp_path, dict(os.environ)) == 0
+    assert len(output.split()) == 2
+    assert survivors(output) == []
+
+
+def test_no_shell_reads_the_command(tmp_path):
+    output = bytearray()
+    Runner(output.extend).run(["echo", "$HOME; *"], tmp_path, dict(os.environ))
+    assert output == b"$HOME; *\n"
+
+
+@pytest.mark.parametrize(("program", "cause"), [("no-such-tool", "not found"), ("./notes", "Permission")])
+def test_a_command_that_cannot_start_is_named(tmp_path, program, cause):
+    (tmp_path / "notes").touch()
+    with pytest.raises(OrchestratorError, match=f"The command '{program}' .*{cause}"):
+        Runner(print).run([program], tmp_path, dict(os.environ))

@@ -1,0 +1,45 @@
+"""Packages and wheels, made on the spot."""
+
+import io
+import zipfile
+
+
+def manifest(name="greeter", version="1.0", project="", settings=""):
+    return (
+        f'[project]\nname = "{name}"\nversion = "{version}"\n{project}\n'
+        f'[tool.orchestrator]\ncommand = ["python", "main.py"]\n{settings}\n'
+    )
+
+
+def zipped(entries):
+    """`entries` maps a name, or a ZipInfo, to its content."""
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in entries.items():
+            archive.writestr(name, content)
+    file.seek(0)
+    file.name = "package.zip"
+    return file
+
+
+def package(script="print('hello')", **options):
+    return zipped({"pyproject.toml": manifest(**options), "main.py": script})
+
+
+def write_package(folder, script="print('hello')", **options):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "pyproject.toml").write_text(manifest(**options))
+    (folder / "main.py").write_text(script)
+    return folder
+
+
+def write_wheel(folder, name, source):
+    info = f"{name}-1.0.dist-info"
+    entries = {
+        f"{name}.py": source,
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n",
+        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        f"{info}/RECORD": "",
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / f"{name}-1.0-py3-none-any.whl").write_bytes(zipped(entries).read())
