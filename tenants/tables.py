@@ -144,7 +144,8 @@ class _Budget:
         self.cells += cells
         if self.rows > self.max_rows:
             raise ValidationError(
-                _("The file has more than %(limit)s rows.") % {"limit": f"{self.max_rows:,}"}
+                _("The file has more than %(limit)s rows.") % {"limit": f"{self.max_rows:,}"},
+                code="too_many_rows",
             )
         if self.cells > MAX_CELLS:
             raise ValidationError(_("The file has more than %(limit)s cells.") % {"limit": f"{MAX_CELLS:,}"})
