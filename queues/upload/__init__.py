@@ -1,0 +1,1 @@
+"""Items from an uploaded CSV or xlsx file."""

@@ -1,0 +1,61 @@
+"""The dates and times in an item table."""
+
+import datetime as dt
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+from calendars.formats.date_text import LONGEST_DATE, DateOrder, spelling
+from tenants.tables import Cell
+
+CLOCK = re.compile(
+    r"(?:t|,?\s)\s*(?P<hour>\d{1,2})(?P<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?)\s*(?P<half>[ap]m)?"
+    r"\s*(?P<utc>z|utc|gmt)?(?P<offset>[+-]\d\d:?\d\d)?$"
+)
+
+Readings = dict[str, dt.datetime]  # what a cell means in each order of day and month
+
+
+def readings(cell: Cell) -> Readings:
+    """Empty for a cell that is no date."""
+    if isinstance(cell, str):
+        with suppress(ValueError):
+            cell = dt.datetime.fromisoformat(cell)
+    if isinstance(cell, dt.datetime):
+        return dict.fromkeys(DateOrder.values, cell)
+    try:
+        date_text, time = _split(str(cell)[: LONGEST_DATE + 1].casefold())
+    except ValueError:
+        return {}
+    found = spelling(date_text)
+    return {order: dt.datetime.combine(day, time) for order, day in found.meanings.items()} if found else {}
+
+
+def date_order(cells: Iterable[Readings]) -> str:
+    """The order that reads the most cells. Where two do, and disagree, the user must say."""
+    dated = [each for each in cells if each]
+    fits = {order: sum(order in each for each in dated) for order in DateOrder.values}
+    best = [order for order, count in fits.items() if count == max(fits.values())]
+    for each in dated:
+        meanings = {each.get(order) for order in best}
+        if len(meanings) > 1:
+            dates = sorted(meaning.date().isoformat() for meaning in meanings if meaning)
+            message = _("The dates can be read in more than one way (%s). Choose their order.")
+            raise ValidationError({"date_order": message % _(" or ").join(dates)})
+    return best[0]
+
+
+def _split(text: str) -> tuple[str, dt.time]:
+    clock = CLOCK.search(text)
+    if clock is None:
+        if ":" in text:
+            raise ValueError(text)
+        return text, dt.time.min
+    hour = int(clock["hour"])
+    if clock["half"] and hour <= 12:
+        hour = hour % 12 + (12 if clock["half"] == "pm" else 0)
+    offset = clock["offset"] or ("Z" if clock["utc"] else "")
+    return text[: clock.start()], dt.time.fromisoformat(f"{hour:02}{clock['rest']}{offset}")

@@ -1,0 +1,152 @@
+"""Turns each row of a table into an item's values. Content stays text, so that codes keep every digit."""
+
+import datetime as dt
+import re
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cache
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+from openpyxl.utils import get_column_letter
+
+from queues.upload import instants
+from tenants.tables import MB, Cell, Row, read_table, split_header
+
+MAX_BYTES = 50 * MB
+MAX_COLUMNS = 200
+TITLE_ROWS = 20
+EXCEL_DIGITS = 15
+# Titles, in lower case and letters only, of the columns that are not content.
+FIELDS = {
+    "reference": "reference",
+    "priority": "priority",
+    "deferuntil": "defer_until",
+    "deferdate": "defer_until",
+    "postpone": "defer_until",
+    "deadline": "deadline",
+}
+INSTANTS = ("defer_until", "deadline")
+
+
+@dataclass(frozen=True)
+class Column:
+    index: int
+    title: str
+    item_field: str | None  # None for content
+
+
+@dataclass
+class ItemRow:
+    number: int
+    values: dict[str, Any] = field(default_factory=lambda: {"content": {}})
+    errors: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class ItemTable:
+    header_number: int
+    columns: list[Column]
+    rows: list[ItemRow]
+
+
+def read_items(
+    data: bytes, *, max_items: int, zone: dt.tzinfo, date_order: str = "", sheet: str = ""
+) -> ItemTable:
+    """Times without an offset are read in `zone`."""
+    header, body = split_header(_rows(data, max_items, sheet))
+    if len(body) > max_items:
+        raise _too_many(max_items)
+    if not body:
+        raise ValidationError(_("The file has no items: it needs a row of column titles, and rows under it."))
+    # Each item repeats the titles, so a small file could otherwise make gigabytes of items.
+    if len(body) * sum(len(str(title)) for title in header.cells) > MAX_BYTES:
+        raise ValidationError(_("The items would be larger than 50 MB in all. Shorten the column titles."))
+    reader = _Reader(_columns(header), zone)
+    reader.order = date_order or reader.order_of(body)
+    return ItemTable(header.number, reader.columns, [reader.read(row) for row in body])
+
+
+def _rows(data: bytes, max_items: int, sheet: str) -> list[Row]:
+    try:
+        return read_table(data, max_rows=max_items + TITLE_ROWS, sheet=sheet)
+    except ValidationError as error:
+        raise (_too_many(max_items) if getattr(error, "code", "") == "too_many_rows" else error) from None
+
+
+def _too_many(max_items: int) -> ValidationError:
+    return ValidationError(_("The file has more than %s items. Split it.") % f"{max_items:,}")
+
+
+def _columns(header: Row) -> list[Column]:
+    if header.filled > MAX_COLUMNS:
+        raise ValidationError(_("The file has more than %d columns.") % MAX_COLUMNS)
+    columns: dict[str, Column] = {}
+    for index, cell in enumerate(header.cells):
+        if title := _text(cell):
+            item_field = FIELDS.get(re.sub(r"[\W_]", "", title.casefold()))
+            if twin := columns.get(item_field or title):
+                message = _("Columns %(one)s and %(other)s are both “%(title)s”. Rename one.")
+                raise ValidationError(
+                    message % {"one": _letter(twin.index), "other": _letter(index), "title": title}
+                )
+            columns[item_field or title] = Column(index, title, item_field)
+    return list(columns.values())
+
+
+class _Reader:
+    def __init__(self, columns: list[Column], zone: dt.tzinfo) -> None:
+        self.columns, self.zone, self.order = columns, zone, ""
+        self.titled = {column.index for column in columns}
+        self.readings = cache(instants.readings)
+
+    def order_of(self, body: list[Row]) -> str:
+        dated = [column.index for column in self.columns if column.item_field in INSTANTS]
+        return instants.date_order(self.readings(row.cell(index)) for row in body for index in dated)
+
+    def read(self, row: Row) -> ItemRow:
+        item = ItemRow(row.number)
+        for column in self.columns:
+            try:
+                self._put(item.values, column, row.cell(column.index))
+            except ValidationError as error:
+                item.errors.append(f"{column.title}: {error.message}")
+        stray = next((at for at, cell in enumerate(row.cells) if cell != "" and at not in self.titled), None)
+        if stray is not None:
+            item.errors.append(_("Column %s has a value but no title.") % _letter(stray))
+        return item
+
+    def _put(self, values: dict[str, Any], column: Column, cell: Cell) -> None:
+        if column.item_field is None:
+            values["content"][column.title] = _text(cell)
+        elif cell == "":
+            return
+        elif column.item_field in INSTANTS:
+            values[column.item_field] = self._instant(cell)
+        else:
+            values[column.item_field] = (
+                _text(cell).lower() if column.item_field == "priority" else _text(cell)
+            )
+
+    def _instant(self, cell: Cell) -> dt.datetime:
+        instant = self.readings(cell).get(self.order)
+        if instant is None:
+            raise ValidationError(_("“%.60s” is not a date such as 2027-01-31 09:00.") % cell)
+        return instant.replace(tzinfo=instant.tzinfo or self.zone)
+
+
+def _text(cell: Cell) -> str:
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    if not isinstance(cell, int | float):
+        return str(cell)
+    if abs(cell) >= 10**EXCEL_DIGITS:
+        raise ValidationError(
+            _("A spreadsheet keeps only 15 digits of a number. Enter it in a column formatted as text.")
+        )
+    return f"{Decimal(f'{cell:.{EXCEL_DIGITS}g}'):f}"
+
+
+def _letter(index: int) -> str:
+    return get_column_letter(index + 1) if index < 16_384 else str(index + 1)
