@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
+from openpyxl.utils.datetime import from_excel
 
 from calendars.formats.date_text import LONGEST_DATE, DateOrder, spelling
 from tenants.tables import Cell
@@ -15,12 +16,15 @@ CLOCK = re.compile(
     r"(?:t|,?\s)\s*(?P<hour>\d{1,2})(?P<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?)\s*(?P<half>[ap]m)?"
     r"\s*(?P<utc>z|utc|gmt)?(?P<offset>[+-]\d\d:?\d\d)?$"
 )
+SERIAL_NUMBER = re.compile(r"[0-9]{5}([.,][0-9]+)?")  # a spreadsheet's date that lost its format
 
 Readings = dict[str, dt.datetime]  # what a cell means in each order of day and month
 
 
 def readings(cell: Cell) -> Readings:
     """Empty for a cell that is no date."""
+    if SERIAL_NUMBER.fullmatch(str(cell)):
+        cell = from_excel(float(str(cell).replace(",", ".")))
     if isinstance(cell, str):
         with suppress(ValueError):
             cell = dt.datetime.fromisoformat(cell)

@@ -27,6 +27,7 @@ FIELDS = {
     "postpone": "defer_until",
     "deadline": "deadline",
 }
+TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 INSTANTS = ("defer_until", "deadline")
 
 
@@ -49,6 +50,7 @@ class ItemTable:
     header_number: int
     columns: list[Column]
     rows: list[ItemRow]
+    doubtful: list[int]  # rows that may be units, totals or notes, not items
 
 
 def read_items(
@@ -65,7 +67,18 @@ def read_items(
         raise ValidationError(_("The items would be larger than 50 MB in all. Shorten the column titles."))
     reader = _Reader(_columns(header), zone)
     reader.order = date_order or reader.order_of(body)
-    return ItemTable(header.number, reader.columns, [reader.read(row) for row in body])
+    return ItemTable(header.number, reader.columns, [reader.read(row) for row in body], _doubtful(body))
+
+
+def _doubtful(body: list[Row]) -> list[int]:
+    """The first and last row, if they are emptier than all between them or say that they are a total."""
+    sparsest = min((row.filled for row in body[1:-1]), default=0)
+    ends = {row.number: row for row in (body[0], body[-1])}
+    return [
+        number
+        for number, row in ends.items()
+        if row.filled < sparsest or any(TOTAL.fullmatch(str(cell)) for cell in row.cells)
+    ]
 
 
 def _rows(data: bytes, max_items: int, sheet: str) -> list[Row]:

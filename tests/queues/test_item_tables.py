@@ -66,6 +66,7 @@ def test_a_number_that_a_spreadsheet_has_rounded_is_an_error():
     [
         "2027-01-31 21:30",
         "2027-01-31T20:30:00Z",
+        "46418.8958333333",
         "31/01/2027 21:30",
         "1/31/2027 9:30 PM",
         "31.01.2027 21:30:00",
@@ -118,3 +119,11 @@ def test_errors_carry_the_row_number_that_a_spreadsheet_shows():
 def test_a_file_that_is_no_table_of_items_is_refused_with_its_cause(data, cause):
     with pytest.raises(ValidationError, match=cause):
         rows_of(data)
+
+
+@pytest.mark.parametrize(
+    ("rows", "doubtful"),
+    [("a,1\nb,2\nc,3", []), ("a,1\nb,2\nTotal,3", [4]), (",EUR\na,1\nb,2\nPrinted on Monday", [2, 5])],
+)
+def test_rows_of_units_totals_or_notes_are_pointed_out(rows, doubtful):
+    assert read_items(f"Name,Amount\n{rows}".encode(), max_items=9, zone=UTC).doubtful == doubtful
