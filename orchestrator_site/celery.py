@@ -1,0 +1,21 @@
+import os
+
+from celery import Celery
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "orchestrator_site.settings")
+
+# Task name: seconds between runs. Every task is idempotent, so a late message is dropped.
+HOUSEKEEPING = {
+    "tenants.tasks.report_worker_alive": 5,
+    "jobs.tasks.enforce_deadlines": 5,
+    "jobs.tasks.fault_lost_jobs": 10,
+    "queues.tasks.abandon_stale_items": 60,
+}
+
+app = Celery("orchestrator")
+app.config_from_object("django.conf:settings", namespace="CELERY")
+app.conf.beat_schedule = {
+    task: {"task": task, "schedule": seconds, "options": {"expire_seconds": max(seconds, 30)}}
+    for task, seconds in HOUSEKEEPING.items()
+}
+app.autodiscover_tasks()

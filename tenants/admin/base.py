@@ -1,0 +1,192 @@
+"""The base of every admin page: it scopes rows and choices, and sends changes through the model's editor."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path, reverse
+from django.views.decorators.http import require_http_methods
+from unfold.admin import ModelAdmin
+
+from tenants import editing
+from tenants.admin.forms import EditorForm
+from tenants.admin.routes import Route, go_back
+from tenants.admin.workspace import actor_of, workspace_of
+from tenants.models import DEFAULT_FOLDER, Folder, Scoped
+from tenants.rights import Right
+
+
+class ScopedAdmin(ModelAdmin):
+    """A model without an editor is read-only here, but for its routes."""
+
+    data_fields: ClassVar[tuple[str, ...]] = ()  # left out for those who may not read data
+    show_full_result_count = False
+    list_per_page = 50
+
+    def allows(self, request: HttpRequest, right: Right, obj: Scoped | None = None) -> bool:
+        workspace = workspace_of(request)
+        if workspace is None:
+            return False
+        if obj is not None:
+            return workspace.actor.can(right, obj)
+        if self.model.folder_path is None and right is not Right.READ:
+            return workspace.actor.has_everywhere(right)
+        return workspace.actor.has_anywhere(right)
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return self.has_view_permission(request)
+
+    def has_view_permission(self, request: HttpRequest, obj: Scoped | None = None) -> bool:
+        return self.allows(request, self.model.read_right, obj)
+
+    def has_change_permission(self, request: HttpRequest, obj: Scoped | None = None) -> bool:
+        return editing.has_editor(self.model) and self.allows(request, self.model.write_right, obj)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return self.has_change_permission(request)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Scoped | None = None) -> bool:
+        return self.has_change_permission(request, obj)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        rows = actor_of(request).visible(super().get_queryset(request))
+        workspace, page = workspace_of(request), request.resolver_match
+        # The folder switcher narrows lists only, so that links into other folders still open.
+        if workspace and workspace.folder and page and str(page.url_name).endswith("_changelist"):
+            return rows.filter(self.model.in_folders([workspace.folder.pk]))
+        return rows
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        field = super().formfield_for_dbfield(db_field, request, **kwargs)
+        if isinstance(field, forms.ModelChoiceField) and issubclass(db_field.related_model, Scoped):
+            right = self.model.write_right if db_field.name == "folder" else None
+            field.queryset = actor_of(request).visible(field.queryset, right)  # type: ignore[type-var]
+        return field
+
+    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
+        workspace = workspace_of(request)
+        shared = actor_of(request).visible(Folder.objects.filter(name=DEFAULT_FOLDER))
+        folder = (workspace and workspace.folder) or shared.first()
+        return {"folder": folder, **super().get_changeform_initial_data(request)}
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Scoped | None = None) -> list[str]:
+        names = list(super().get_readonly_fields(request, obj))
+        if obj is not None and editing.has_editor(self.model):
+            editor = editing.editor_for(self.model)
+            names += [name for name in editor.fixed if name in editor.fields_of(obj)]
+        return names
+
+    def get_fieldsets(self, request: HttpRequest, obj: Scoped | None = None) -> list[Any]:
+        hidden = () if obj is None or self.allows(request, Right.READ_DATA, obj) else self.data_fields
+        return [
+            (title, {**options, "fields": [name for name in options["fields"] if name not in hidden]})
+            for title, options in super().get_fieldsets(request, obj)
+        ]
+
+    def get_urls(self) -> list[URLPattern]:
+        marked = {name: getattr(getattr(type(self), name), "route", None) for name in dir(type(self))}
+        ours = [
+            path(
+                f"<int:pk>/{name}/" if route.detail else f"{name}/",
+                self.admin_site.admin_view(self._guard(getattr(self, name), route)),
+                name=f"{self.opts.app_label}_{self.opts.model_name}_{name}",
+            )
+            for name, route in marked.items()
+            if isinstance(route, Route)
+        ]
+        return ours + super().get_urls()
+
+    def url(self, name: str, *args: Any) -> str:
+        return reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_{name}", args=args)
+
+    def render(self, request: HttpRequest, template: str, **context: Any) -> TemplateResponse:
+        shell = {**self.admin_site.each_context(request), "opts": self.opts}
+        return TemplateResponse(request, template, shell | context)
+
+    def _guard(self, view: Callable[..., HttpResponse | None], route: Route) -> Callable[..., HttpResponse]:
+        @require_http_methods(list(route.methods))
+        def guarded(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+            if not self.allows(request, route.right):
+                raise PermissionDenied
+            objects = [get_object_or_404(self.get_queryset(request), pk=pk)] if route.detail else []
+            if not self.allows(request, route.right, *objects):
+                raise PermissionDenied
+            return self._reporting_refusal(request, lambda: view(request, *objects))
+
+        guarded.route = route  # type: ignore[attr-defined]
+        return guarded
+
+    def _reporting_refusal(
+        self, request: HttpRequest, act: Callable[[], HttpResponse | None]
+    ) -> HttpResponse:
+        try:
+            response = act()
+        except ValidationError as refusal:
+            messages.error(request, " ".join(refusal.messages))
+            response = None
+        return go_back(request, self.url("changelist")) if response is None else response
+
+
+class EditorAdmin(ScopedAdmin):
+    """Pages for a model that has an editor."""
+
+    form = EditorForm
+
+    def get_fieldsets(self, request: HttpRequest, obj: Scoped | None = None) -> list[Any]:
+        fieldsets = super().get_fieldsets(request, obj)
+        for _title, options in fieldsets:
+            options["fields"] = [name for name in options["fields"] if name != "seen"]
+        if obj is not None and self.has_change_permission(request, obj):
+            fieldsets.append((None, {"fields": ["seen"], "classes": ["hidden"]}))
+        return fieldsets
+
+    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> type[EditorForm]:
+        form = super().get_form(request, *args, **kwargs)  # a new class on every call
+        form.actor, form.refusal = actor_of(request), getattr(request, "refusal", None)
+        return form
+
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        try:
+            return super().changeform_view(request, *args, **kwargs)
+        except ValidationError as refusal:
+            request.refusal = refusal  # type: ignore[attr-defined]
+            return super().changeform_view(request, *args, **kwargs)
+
+    def save_model(self, request: HttpRequest, obj: Scoped, form: EditorForm, change: bool) -> None:
+        seen = form.cleaned_data.get("seen") or None
+        editing.editor_for(self.model).save(form.actor, obj, form.values(), seen=seen)
+
+    def save_related(self, *args: Any) -> None:
+        """The editor has stored the relations."""
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> tuple[Any, ...]:
+        # Django would list related rows of every folder. The editor knows what stands in the way.
+        return [str(obj) for obj in objs], {self.opts.verbose_name_plural: len(objs)}, set(), []
+
+    def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        view = super().delete_view
+        return self._reporting_refusal(request, lambda: view(request, *args, **kwargs))
+
+    def response_action(self, request: HttpRequest, queryset: QuerySet[Any]) -> HttpResponse:
+        respond = super().response_action
+        return self._reporting_refusal(request, lambda: respond(request, queryset))
+
+    def delete_model(self, request: HttpRequest, obj: Scoped) -> None:
+        editing.delete(actor_of(request), obj)
+
+    @transaction.atomic
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> None:
+        for obj in queryset.order_by("pk"):
+            self.delete_model(request, obj)
+
+    def _leave_to_audit(self, *args: Any, **kwargs: Any) -> None:
+        """The editor writes the audit entry, so Django's own log stays empty."""
+
+    log_addition = log_change = log_deletions = _leave_to_audit

@@ -1,0 +1,34 @@
+from typing import Any
+
+from django import forms
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+
+from tenants.actor import Actor
+from tenants.editing import editor_for
+
+
+class EditorForm(forms.ModelForm):
+    """Parses only. The model's editor validates and saves, and its refusal is shown beside the fields."""
+
+    actor: Actor
+    refusal: ValidationError | None = None
+
+    seen = forms.CharField(widget=forms.HiddenInput, required=False, label="")
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.pk:
+            self.initial["seen"] = editor_for(type(self.instance)).fingerprint(self.instance)
+
+    def values(self) -> dict[str, Any]:
+        """What to hand to the editor."""
+        editor = editor_for(type(self.instance))
+        settable = editor.fields_of(self.instance) + editor.options
+        return {name: value for name, value in self.cleaned_data.items() if name in settable}
+
+    def _post_clean(self) -> None:
+        if self.refusal is None:
+            return
+        by_field = getattr(self.refusal, "error_dict", None) or {NON_FIELD_ERRORS: [self.refusal]}
+        for name, errors in by_field.items():
+            self.add_error(name if name in self.fields else None, ValidationError(errors))

@@ -1,0 +1,59 @@
+"""The tenant and folder that a signed-in user is working in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+from django.utils import timezone
+
+from tenants.actor import Actor
+from tenants.models import Channel, Folder, Tenant, User
+
+TENANT_KEY, FOLDER_KEY = "tenant", "folder"
+
+
+@dataclass(frozen=True)
+class Workspace:
+    actor: Actor
+    folder: Folder | None  # None shows all folders
+
+
+def workspace_of(request: HttpRequest) -> Workspace | None:
+    """None for a visitor, and for a user without any role."""
+    return getattr(request, "workspace", None)
+
+
+def actor_of(request: HttpRequest) -> Actor:
+    return request.workspace.actor  # type: ignore[attr-defined]
+
+
+def tenants_of(user: User) -> QuerySet[Tenant]:
+    if user.is_superuser:
+        return Tenant.objects.all()
+    return Tenant.objects.filter(pk__in=user.roles.values("tenant"))
+
+
+class WorkspaceMiddleware:
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        workspace = _find(request) if request.path.startswith(reverse("admin:index")) else None
+        if workspace is None:
+            return self.get_response(request)
+        request.workspace = workspace  # type: ignore[attr-defined]
+        with timezone.override(workspace.actor.tenant.zone):
+            return self.get_response(request)
+
+
+def _find(request: HttpRequest) -> Workspace | None:
+    if not isinstance(request.user, User):
+        return None
+    tenants = tenants_of(request.user).order_by("pk")
+    tenant = tenants.filter(pk=request.session.get(TENANT_KEY)).first() or tenants.first()
+    if tenant is None:
+        return None
+    actor = Actor.for_user(request.user, tenant, Channel.ADMIN)
+    return Workspace(actor, actor.visible(Folder.objects.filter(pk=request.session.get(FOLDER_KEY))).first())

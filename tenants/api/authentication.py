@@ -1,0 +1,37 @@
+from dataclasses import dataclass
+
+from django.utils.translation import gettext as _
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.request import Request
+
+from tenants import tokens
+from tenants.actor import Actor
+from tenants.models import Channel
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Stands in for DRF's user, since jobs and robots are not users. `request.auth` says who it is."""
+
+    is_authenticated = True
+
+
+class BearerAuthentication(BaseAuthentication):
+    def credential(self, request: Request) -> str:
+        scheme, _space, credential = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
+        return credential.strip() if scheme.lower() == "bearer" else ""
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class TokenAuthentication(BearerAuthentication):
+    def authenticate(self, request: Request) -> tuple[Caller, Actor] | None:
+        text = self.credential(request)
+        if not text:
+            return None
+        token = tokens.find_token(text)
+        if token is None:
+            raise AuthenticationFailed(_("This token is wrong, revoked, or not good for this route."))
+        return Caller(), Actor.for_user(token.user, token.tenant, Channel.API)

@@ -1,0 +1,16 @@
+from django.apps import AppConfig
+from django.db.backends.signals import connection_created
+from django.db.models.signals import post_migrate
+from django.utils.translation import gettext_lazy as _
+
+
+class TenantsConfig(AppConfig):
+    name = "tenants"
+    verbose_name = _("Settings")
+
+    def ready(self) -> None:
+        from tenants import append_only, clock, tenancy
+
+        connection_created.connect(clock.follow_database)
+        post_migrate.connect(append_only.install_guards, sender=self)
+        post_migrate.connect(tenancy.ensure_default_tenant, sender=self)

@@ -1,0 +1,32 @@
+from collections.abc import Mapping
+from typing import Any
+
+from tenants.actor import Actor
+from tenants.models import AuditEntry, Scoped
+
+
+def record(
+    actor: Actor,
+    action: str,
+    obj: Scoped,
+    before: Mapping[str, Any] | None = None,
+    after: Mapping[str, Any] | None = None,
+) -> AuditEntry:
+    """Write an audit entry. Call it inside the change's transaction."""
+    return AuditEntry.objects.create(
+        tenant_id=obj.owning_tenant_id,
+        folder_id=obj.owning_folder_id,
+        actor=actor.name,
+        channel=actor.channel,
+        action=action,
+        before=dict(before or {}),
+        after=dict(after or {}),
+        reason=actor.reason,
+        **pointer_to(obj),
+    )
+
+
+def pointer_to(obj: Scoped) -> dict[str, Any]:
+    """How audit entries and alerts name the object that they are about."""
+    model = obj._meta.concrete_model or type(obj)
+    return {"object_type": model._meta.model_name, "object_id": obj.pk, "object_name": str(obj)}

@@ -1,0 +1,22 @@
+from tenants.models.access import ApiToken, RoleAssignment, User
+from tenants.models.base import Scoped
+from tenants.models.records import Alert, AuditEntry, Channel, Heartbeat, Severity
+from tenants.models.tenancy import DEFAULT_FOLDER, DEFAULT_TENANT, Folder, InFolder, InTenant, Tenant
+
+__all__ = [
+    "DEFAULT_FOLDER",
+    "DEFAULT_TENANT",
+    "Alert",
+    "ApiToken",
+    "AuditEntry",
+    "Channel",
+    "Folder",
+    "Heartbeat",
+    "InFolder",
+    "InTenant",
+    "RoleAssignment",
+    "Scoped",
+    "Severity",
+    "Tenant",
+    "User",
+]

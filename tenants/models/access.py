@@ -1,0 +1,62 @@
+from django.contrib.auth.models import AbstractUser
+from django.db import models
+from django.db.models.functions import Coalesce
+from django.utils.translation import gettext_lazy as _
+
+from tenants import clock
+from tenants.models.base import Scoped
+from tenants.models.tenancy import Folder, Tenant
+from tenants.rights import Right, Role
+
+
+class User(AbstractUser):
+    # Everyone signs in through the admin; roles decide what they then see.
+    is_staff = models.BooleanField(default=True, editable=False)
+
+
+class RoleAssignment(Scoped):
+    folder_path = "folder"
+    read_right = Right.AUDIT
+
+    tenant = models.ForeignKey(Tenant, models.CASCADE, verbose_name=_("tenant"))
+    user = models.ForeignKey(User, models.CASCADE, related_name="roles", verbose_name=_("user"))
+    role = models.CharField(_("role"), max_length=20, choices=Role)
+    folder = models.ForeignKey(
+        Folder,
+        models.CASCADE,
+        null=True,
+        blank=True,
+        verbose_name=_("folder"),
+        help_text=_("Leave empty to give the role in the whole tenant."),
+    )
+
+    class Meta:
+        verbose_name = _("role")
+        constraints = [
+            models.UniqueConstraint(
+                "tenant",
+                "user",
+                "role",
+                Coalesce("folder", 0, output_field=models.BigIntegerField()),
+                name="role_given_once",
+                violation_error_message=_("The user already has this role there."),
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.user}: {self.get_role_display()}"
+
+
+class ApiToken(Scoped):
+    tenant = models.ForeignKey(Tenant, models.CASCADE, verbose_name=_("tenant"))
+    user = models.ForeignKey(User, models.CASCADE, related_name="tokens", verbose_name=_("user"))
+    name = models.CharField(_("name"), max_length=100)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    created_at = models.DateTimeField(_("created"), default=clock.now, editable=False)
+    revoked_at = models.DateTimeField(_("revoked"), null=True, editable=False)
+
+    class Meta:
+        verbose_name = _("API token")
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,65 @@
+"""Making and changing tenants, folders and roles."""
+
+from dataclasses import replace
+from typing import Any
+
+from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.dispatch import Signal
+
+from tenants import audit, editing
+from tenants.actor import EVERYTHING, Actor
+from tenants.editing import Edit, Editor
+from tenants.models import DEFAULT_FOLDER, DEFAULT_TENANT, Folder, RoleAssignment, Tenant
+
+# Both are sent inside the transaction: the first with `actor` (in the new tenant), the second with `edit`.
+tenant_created = Signal()
+tenant_changed = Signal()
+
+
+class TenantEditor(Editor[Tenant]):
+    model = Tenant
+    fields = (
+        "name",
+        "timezone",
+        "queue_recheck_minutes",
+        "pending_jobs_strategy",
+        "calendar_reason_required",
+        "retention_days",
+    )
+    options = ("move_triggers",)
+
+    def after_change(self, edit: Edit[Tenant]) -> None:
+        tenant_changed.send(Tenant, edit=edit)
+
+
+class FolderEditor(Editor[Folder]):
+    model = Folder
+    fields = ("name",)
+
+
+class RoleEditor(Editor[RoleAssignment]):
+    model = RoleAssignment
+    fields = ("user", "role", "folder")
+    fixed = ()
+    unique_field = "role"
+
+
+@transaction.atomic
+def create_tenant(name: str, by: Actor | None = None) -> Tenant:
+    """Make a tenant with its first folder. No role reaches above a tenant: only offer this to superusers."""
+    tenant = Tenant(name=name)
+    tenant.full_clean()
+    tenant.save()
+    actor = replace(by, tenant=tenant, rights=EVERYTHING) if by else Actor.system(tenant)
+    audit.record(actor, "create", tenant, after={"name": name})
+    editing.create(actor, Folder, name=DEFAULT_FOLDER)
+    tenant_created.send(Tenant, actor=actor)
+    return tenant
+
+
+def ensure_default_tenant(**kwargs: Any) -> None:
+    executor = MigrationExecutor(connection)
+    fully_migrated = not executor.migration_plan(executor.loader.graph.leaf_nodes())
+    if fully_migrated and not Tenant.objects.exists():
+        create_tenant(DEFAULT_TENANT)

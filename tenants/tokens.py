@@ -1,0 +1,39 @@
+from django.db import transaction
+
+from tenants import audit, clock, credentials, locking
+from tenants.actor import Actor
+from tenants.models import ApiToken, User
+from tenants.rights import Right
+
+PREFIX = "orc_"
+
+
+@transaction.atomic
+def create_token(actor: Actor, user: User, name: str) -> tuple[ApiToken, str]:
+    """A new token for the actor's tenant, and its text, which is not stored."""
+    text, digest = credentials.issue(PREFIX)
+    token = ApiToken(tenant=actor.tenant, user=user, name=name, digest=digest)
+    _authorise(actor, token)
+    token.full_clean()
+    token.save()
+    audit.record(actor, "create", token, after={"name": name, "user": user.username})
+    return token, text
+
+
+@transaction.atomic
+def revoke_token(actor: Actor, token: ApiToken) -> None:
+    locking.lock(token)
+    _authorise(actor, token)
+    if token.revoked_at is None:
+        token.revoked_at = clock.now()
+        token.save(update_fields=["revoked_at"])
+        audit.record(actor, "revoke", token, before={"user": token.user.username})
+
+
+def find_token(text: str) -> ApiToken | None:
+    live = ApiToken.objects.select_related("user", "tenant").filter(revoked_at=None, user__is_active=True)
+    return live.filter(digest=credentials.digest(text)).first()
+
+
+def _authorise(actor: Actor, token: ApiToken) -> None:
+    actor.require(Right.READ if token.user == actor.user else Right.ADMINISTER, token)
