@@ -1,0 +1,103 @@
+"""What people and programs do to jobs: start, stop, restart and resume."""
+
+from collections.abc import Collection
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from jobs import ending, targets, waking
+from jobs.eligibility import ANYWHERE, Aim
+from jobs.making import MAX_JOBS_AT_ONCE, Order, make_jobs
+from jobs.models import ON_A_ROBOT, Job, JobState, Process, Robot, StopStrategy
+from tenants import audit, locking
+from tenants.actor import Actor
+from tenants.errors import Conflict
+from tenants.rights import Right
+
+
+@transaction.atomic
+def start_jobs(
+    actor: Actor,
+    process: Process,
+    *,
+    count: int = 1,
+    robots: Collection[Robot] = (),
+    aim: Aim = ANYWHERE,
+    input_arguments: Any = None,
+    priority: int | None = None,
+) -> list[Job]:
+    """Make one job for each of `robots`, or else `count` dynamic jobs. No pending limit applies."""
+    actor.require(Right.OPERATE, process)
+    if not 1 <= count <= MAX_JOBS_AT_ONCE:
+        raise ValidationError({"job_count": _("Start between 1 and 10,000 jobs at once.")})
+    if priority is not None and not 1 <= priority <= 100:
+        raise ValidationError({"priority": _("A priority is between 1 and 100.")})
+    arguments = {} if input_arguments is None else input_arguments
+    targets.check_arguments(arguments, process.input_arguments, len(robots) or count)
+    targets.check_robots(process, robots)
+    targets.check_hostname(process, aim)
+    order = Order(process, [aim], count, input_arguments=arguments, priority=priority, started_by=actor.name)
+    if robots:
+        order.aims, order.count = [Aim(robot.pk) for robot in robots], 1
+    make_jobs([order])
+    audit.record(actor, "start", process, after={"jobs_created": len(order.jobs)})
+    return order.jobs
+
+
+@transaction.atomic
+def stop_job(actor: Actor, job: Job, strategy: str = StopStrategy.SOFT_STOP) -> None:
+    actor.require(Right.OPERATE, job)
+    locking.lock(job)
+    if job.ended_at:
+        raise Conflict(_("%(job)s has already ended.") % {"job": job})
+    before = job.state
+    info = " ".join([_("Stopped by %(actor)s.") % {"actor": actor.name}, actor.reason]).strip()
+    if job.state not in ON_A_ROBOT:
+        ending.end(job, JobState.STOPPED, info)
+    elif job.state != JobState.TERMINATING:
+        job.state = JobState.TERMINATING if strategy == StopStrategy.KILL else JobState.STOPPING
+        job.info = info
+        job.save(update_fields=["state", "info"])
+    if job.state != before:
+        audit.record(actor, strategy, job, {"state": before}, {"state": job.state})
+
+
+@transaction.atomic
+def restart_job(actor: Actor, job: Job, *, accept_unknown_outcome: bool = False) -> Job:
+    """Make a new job like an ended one."""
+    actor.require(Right.OPERATE, job)
+    job.refresh_from_db()
+    if job.ended_at is None:
+        raise Conflict(_("%(job)s has not ended, so it cannot be restarted.") % {"job": job})
+    if job.process is None:
+        raise Conflict(_("The process of this job has been deleted."))
+    if job.outcome_unknown and not accept_unknown_outcome:
+        raise Conflict(
+            _("The outcome of this job is unknown: it may have done its work. Confirm to run it again."),
+            code="outcome_unknown",
+        )
+    order = Order(
+        job.process,
+        [Aim.of(job)],
+        input_arguments=job.input_arguments,
+        priority=job.priority,
+        scheduled_for=job.scheduled_for,
+        started_by=actor.name,
+    )
+    make_jobs([order])
+    audit.record(actor, "restart", job, after={"job": order.jobs[0].pk})
+    return order.jobs[0]
+
+
+@transaction.atomic
+def resume_job(actor: Actor, job: Job) -> None:
+    actor.require(Right.OPERATE, job)
+    locking.lock(job)
+    if job.state != JobState.SUSPENDED:
+        raise Conflict(_("%(job)s is not suspended.") % {"job": job})
+    job.state = JobState.RESUMED
+    job.save(update_fields=["state"])
+    audit.record(actor, "resume", job, {"state": JobState.SUSPENDED}, {"state": job.state})
+    waking.announce()

@@ -1,0 +1,51 @@
+"""Stopping jobs that have run out of time, and alerting on stuck ones."""
+
+from contextlib import suppress
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from jobs import control
+from jobs.eligibility import open_jobs
+from jobs.models import Job, JobState, StopStrategy
+from tenants import clock, locking
+from tenants.actor import Actor
+from tenants.alerts import raise_alert
+from tenants.errors import Conflict
+from tenants.models import Severity
+
+
+def enforce() -> None:
+    now = clock.now()
+    jobs = open_jobs().select_related("folder__tenant").exclude(state=JobState.TERMINATING)
+    _stop(jobs.filter(kill_at__lte=now), StopStrategy.KILL)
+    _stop(jobs.filter(stop_at__lte=now).exclude(state=JobState.STOPPING), StopStrategy.SOFT_STOP)
+    _alert_on_stuck(now)
+
+
+def _stop(jobs: QuerySet[Job], strategy: str) -> None:
+    for job in jobs.defer("input_arguments"):
+        actor = Actor.system(job.folder.tenant).because(_("It reached its trigger's time limit."))
+        with suppress(Conflict):  # it ended meanwhile
+            control.stop_job(actor, job, strategy)
+
+
+def _alert_on_stuck(now: datetime) -> None:
+    stuck = open_jobs().filter(alert_at__lte=now)
+    for job_id in list(stuck.values_list("pk", flat=True)):
+        with transaction.atomic():
+            if job := locking.locked(stuck.filter(pk=job_id)).first():
+                job.alert_at = None
+                job.save(update_fields=["alert_at"])
+                _alert(job)
+
+
+def _alert(job: Job) -> None:
+    if job.state == JobState.PENDING:
+        topic, message = "stuck-pending", _("%(job)s has been pending for longer than %(trigger)s allows.")
+    else:
+        topic, message = "stuck-running", _("%(job)s has been running for longer than %(trigger)s allows.")
+    names = {"job": job, "trigger": job.trigger_name}
+    raise_alert(Severity.WARN, f"{topic}:{job.trigger_id}", job, message % names)

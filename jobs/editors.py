@@ -1,0 +1,82 @@
+"""Changing processes, machines, accounts, robots and environments."""
+
+from typing import Any
+
+from django.db.models import Q
+from django.db.models.signals import pre_delete
+from django.dispatch import receiver
+from django.utils.translation import gettext as _
+
+from jobs import targets
+from jobs.eligibility import open_jobs
+from jobs.models import Account, Environment, Machine, Process, Robot
+from tenants import editing
+from tenants.actor import Actor
+from tenants.editing import Edit, Editor
+from tenants.errors import Conflict
+from tenants.models import Folder
+
+
+class ProcessEditor(Editor[Process]):
+    model = Process
+    fields = ("folder", "name", "description", "command", "environment", "input_arguments", "priority")
+    hidden = ("input_arguments",)
+
+    def validate(self, edit: Edit[Process]) -> None:
+        targets.check_arguments(edit.obj.input_arguments)
+
+    def remove(self, actor: Actor, obj: Process) -> None:
+        _refuse_if_open_jobs(obj, Q(process=obj))
+        obj.delete()
+
+
+class MachineEditor(Editor[Machine]):
+    model = Machine
+    fields = ("name", "runtimes", "folders")
+    fixed = ()
+
+    def remove(self, actor: Actor, obj: Machine) -> None:
+        _refuse_if_open_jobs(obj, Q(for_machine=obj))
+        for robot in obj.robots.order_by("pk"):
+            editing.delete(actor, robot)
+        obj.delete()
+
+
+class AccountEditor(Editor[Account]):
+    model = Account
+    fields = ("name",)
+
+    def remove(self, actor: Actor, obj: Account) -> None:
+        _refuse_if_open_jobs(obj, Q(for_account=obj))
+        obj.delete()
+
+
+class RobotEditor(Editor[Robot]):
+    model = Robot
+    fields = ("machine", "hostname", "account", "drained")
+    fixed = ("machine", "hostname", "account")
+    unique_field = "hostname"
+
+    def remove(self, actor: Actor, obj: Robot) -> None:
+        _refuse_if_open_jobs(obj, Q(for_robot=obj) | Q(robot=obj))
+        obj.delete()
+
+
+class EnvironmentEditor(Editor[Environment]):
+    model = Environment
+    fields = ("name", "robots")
+
+
+def _refuse_if_open_jobs(obj: object, needing_it: Q) -> None:
+    # Clearing the link instead would let such a job run anywhere.
+    if open_jobs().filter(needing_it).exists():
+        raise Conflict(
+            _("%(name)s has jobs that have not ended. Stop them first.") % {"name": obj}, code="open_jobs"
+        )
+
+
+@receiver(pre_delete, sender=Folder)
+def keep_machines_narrow(instance: Folder, **kwargs: Any) -> None:
+    """A machine that lost its last folder would begin to serve them all."""
+    if names := ", ".join(instance.machine_set.values_list("name", flat=True)):
+        raise Conflict(_("Take this folder off these machines first: %(names)s.") % {"names": names})

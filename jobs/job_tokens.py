@@ -1,0 +1,54 @@
+"""The token of a running job. It is derived from the job's run, so handing it out twice does no harm."""
+
+import re
+
+from django.utils.crypto import constant_time_compare, salted_hmac
+from django.utils.translation import gettext as _
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.request import Request
+
+from jobs.models import ON_A_ROBOT, Job
+from tenants.actor import Actor
+from tenants.api.authentication import BearerAuthentication, Caller, TokenAuthentication
+from tenants.models import Channel
+from tenants.rights import RIGHTS, Role
+
+SHAPE = re.compile(r"job_([0-9]{1,18})_[0-9a-f]+")
+
+
+def token_for(job: Job) -> str:
+    signature = salted_hmac("job token", f"{job.key} {job.run} {job.session}", algorithm="sha256")
+    return f"job_{job.pk}_{signature.hexdigest()}"
+
+
+def actor_for(job: Job) -> Actor:
+    rights = {job.folder_id: RIGHTS[Role.OPERATOR]}
+    return Actor(f"job {job.pk}", Channel.API, job.folder.tenant, rights, job_id=job.pk)
+
+
+class JobTokenAuthentication(BearerAuthentication):
+    """Only routes that list it take job tokens: those of queues, items and jobs."""
+
+    def authenticate(self, request: Request) -> tuple[Caller, Actor] | None:
+        token = self.credential(request)
+        if not (match := SHAPE.fullmatch(token)):
+            return None
+        jobs = Job.objects.select_related("folder__tenant").defer("input_arguments", "output_arguments")
+        job = jobs.filter(pk=match[1]).first()
+        if not (job and constant_time_compare(token, token_for(job)) and self.admits(job)):
+            raise AuthenticationFailed(_("A job's token is good only while the job runs."))
+        return Caller(), actor_for(job)
+
+    def admits(self, job: Job) -> bool:
+        return job.state in ON_A_ROBOT
+
+
+class LateJobTokenAuthentication(JobTokenAuthentication):
+    """For results: a job that was given up for lost may still be working."""
+
+    def admits(self, job: Job) -> bool:
+        return super().admits(job) or job.outcome_unknown
+
+
+USERS_AND_JOBS = [JobTokenAuthentication, TokenAuthentication]
+USERS_AND_LATE_JOBS = [LateJobTokenAuthentication, TokenAuthentication]

@@ -1,0 +1,31 @@
+from django.db import transaction
+
+from jobs.models import Machine
+from tenants import audit, credentials
+from tenants.actor import Actor
+from tenants.rights import Right
+
+PREFIX = "mach_"
+
+
+def issue_key(actor: Actor, machine: Machine) -> str:
+    """A new key, which replaces any earlier one. Show it now: it is not stored."""
+    key, digest = credentials.issue(PREFIX)
+    _store(actor, machine, digest, "issue_key")
+    return key
+
+
+def revoke_key(actor: Actor, machine: Machine) -> None:
+    _store(actor, machine, None, "revoke_key")
+
+
+def machine_with(key: str) -> Machine | None:
+    return Machine.objects.filter(key_digest=credentials.digest(key)).first()
+
+
+@transaction.atomic
+def _store(actor: Actor, machine: Machine, digest: str | None, action: str) -> None:
+    actor.require(Right.ADMINISTER, machine)
+    machine.key_digest = digest
+    machine.save(update_fields=["key_digest"])
+    audit.record(actor, action, machine)

@@ -1,0 +1,133 @@
+"""The one place where jobs are made."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import models
+from django.db.models import Count
+from django.utils.translation import gettext_lazy as _
+
+from jobs import waking
+from jobs.eligibility import ANYWHERE, Aim, open_jobs
+from jobs.models import Job, JobState, Process, StopStrategy
+from tenants import bulk, clock, locking
+
+MAX_JOBS_AT_ONCE = 10_000
+
+
+class CountBy(models.TextChoices):
+    PROCESS = "process", _("All jobs of the process")
+    TRIGGER = "trigger", _("Only this trigger's jobs")
+    NONE = "none", _("None")
+
+
+@dataclass(frozen=True)
+class Deadlines:
+    """In seconds. `kill_after` counts from the soft stop."""
+
+    strategy: str = StopStrategy.SOFT_STOP
+    stop_after: int | None = None
+    kill_after: int | None = None
+    alert_pending_after: int | None = None
+    alert_running_after: int | None = None
+
+    def for_job_made(self, now: datetime) -> dict[str, Any]:
+        end = later(now, self.stop_after)
+        soft = self.strategy == StopStrategy.SOFT_STOP
+        return {
+            "stop_at": end if soft else None,
+            "kill_at": later(end, self.kill_after) if soft else end,
+            "alert_at": later(now, self.alert_pending_after),
+            "alert_running_seconds": self.alert_running_after,
+        }
+
+
+def later(instant: datetime | None, seconds: int | None) -> datetime | None:
+    return instant + timedelta(seconds=seconds) if instant and seconds else None
+
+
+@dataclass
+class Order:
+    """Have `count` jobs pending for each aim, as `count_by` counts. The last two fields are the answer."""
+
+    process: Process
+    aims: Sequence[Aim] = (ANYWHERE,)
+    count: int = 1
+    count_by: str = CountBy.NONE
+    input_arguments: dict[str, Any] = field(default_factory=dict)
+    priority: int | None = None
+    deadlines: Deadlines = field(default_factory=Deadlines)
+    trigger_id: int | None = None
+    trigger_name: str = ""
+    scheduled_for: datetime | None = None
+    started_by: str = ""
+
+    already_pending: int = 0
+    jobs: list[Job] = field(default_factory=list)
+
+
+def lock_processes(ids: Collection[int]) -> None:
+    """Whoever counts a process's jobs in order to make more holds this lock."""
+    list(locking.locked(Process.objects.filter(pk__in=ids)).order_by("pk").values_list("pk"))
+
+
+def make_jobs(orders: Sequence[Order]) -> None:
+    """Fill the orders in turn. Call it inside a transaction."""
+    lock_processes({order.process.pk for order in orders})
+    pending = _Pending({order.process.pk for order in orders if order.count_by != CountBy.NONE})
+    now = clock.now()
+    for order in orders:
+        for aim in order.aims:
+            waiting = pending.counted_by(order, aim)
+            missing = max(0, order.count - waiting)
+            pending.add(order.process.pk, order.trigger_id, aim, missing)
+            order.already_pending += waiting
+            order.jobs += _new_jobs(order, aim, missing, now)
+    if jobs := [job for order in orders for job in order.jobs]:
+        bulk.insert(jobs)
+        waking.announce()
+
+
+class _Pending:
+    def __init__(self, process_ids: Collection[int]) -> None:
+        self._counts: Counter[tuple[Any, ...]] = Counter()
+        pending = open_jobs().filter(process__in=process_ids, state=JobState.PENDING)
+        groups = pending.values_list("process_id", "trigger_id", *Aim.COLUMNS).annotate(Count("pk"))
+        for process_id, trigger_id, *aim, count in groups:
+            self.add(process_id, trigger_id, Aim(*aim), count)
+
+    def add(self, process_id: int, trigger_id: int | None, aim: Aim, count: int) -> None:
+        self._counts[process_id, aim] += count
+        self._counts[process_id, aim, trigger_id] += count
+
+    def counted_by(self, order: Order, aim: Aim) -> int:
+        if order.count_by == CountBy.PROCESS:
+            return self._counts[order.process.pk, aim]
+        return (
+            self._counts[order.process.pk, aim, order.trigger_id] if order.count_by == CountBy.TRIGGER else 0
+        )
+
+
+def _new_jobs(order: Order, aim: Aim, count: int, now: datetime) -> list[Job]:
+    process = order.process
+    values = {
+        "folder_id": process.folder_id,
+        "process_id": process.pk,
+        "process_name": process.name,
+        "priority": order.priority or process.priority,
+        "input_arguments": process.input_arguments | order.input_arguments,
+        "trigger_id": order.trigger_id,
+        "trigger_name": order.trigger_name,
+        "scheduled_for": order.scheduled_for,
+        "started_by": order.started_by,
+        "for_robot_id": aim.robot_id,
+        "for_account_id": aim.account_id,
+        "for_machine_id": aim.machine_id,
+        "for_hostname": aim.hostname,
+        "created_at": now,
+        **order.deadlines.for_job_made(now),
+    }
+    return [Job(**values) for _job in range(count)]

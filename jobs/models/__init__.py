@@ -1,0 +1,20 @@
+from jobs.models.fleet import Account, Environment, Machine, Robot, RobotState
+from jobs.models.job import ON_A_ROBOT, RUNNING, WANTING_A_ROBOT, Job, JobState, LogChunk, StopStrategy
+from jobs.models.process import PRIORITY_RANGE, Process
+
+__all__ = [
+    "ON_A_ROBOT",
+    "PRIORITY_RANGE",
+    "RUNNING",
+    "WANTING_A_ROBOT",
+    "Account",
+    "Environment",
+    "Job",
+    "JobState",
+    "LogChunk",
+    "Machine",
+    "Process",
+    "Robot",
+    "RobotState",
+    "StopStrategy",
+]

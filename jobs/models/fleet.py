@@ -1,0 +1,81 @@
+import uuid
+from datetime import timedelta
+
+from django.core.validators import MaxValueValidator
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from tenants import clock
+from tenants.models import Folder, InTenant, Scoped
+
+OFFLINE_AFTER = timedelta(seconds=60)
+
+
+class Account(InTenant):
+    class Meta(InTenant.Meta):
+        verbose_name = _("account")
+
+
+class Machine(InTenant):
+    runtimes = models.PositiveIntegerField(
+        _("runtimes"),
+        default=10,
+        validators=[MaxValueValidator(100_000)],
+        help_text=_("How many jobs its robots may run at once."),
+    )
+    folders = models.ManyToManyField(
+        Folder, blank=True, verbose_name=_("folders"), help_text=_("Leave empty to serve every folder.")
+    )
+    key_digest = models.CharField(max_length=64, null=True, unique=True, editable=False)
+
+    class Meta(InTenant.Meta):
+        verbose_name = _("machine")
+
+
+class RobotState(models.TextChoices):
+    NEVER_CONNECTED = "never_connected", _("Never connected")
+    DISCONNECTED = "disconnected", _("Disconnected")
+    CONNECTED = "connected", _("Connected")
+
+
+class Robot(Scoped):
+    tenant_path = "machine__tenant"
+
+    key = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
+    machine = models.ForeignKey(Machine, models.CASCADE, related_name="robots", verbose_name=_("machine"))
+    hostname = models.CharField(_("hostname"), max_length=255)
+    account = models.ForeignKey(Account, models.PROTECT, related_name="robots", verbose_name=_("account"))
+    drained = models.BooleanField(
+        _("drained"), default=False, help_text=_("It finishes its job, and takes no new one.")
+    )
+    session = models.UUIDField(null=True, editable=False)  # of the agent that connected last
+    connected = models.BooleanField(default=False, editable=False)
+    last_seen_at = models.DateTimeField(_("last seen"), null=True, editable=False)
+
+    class Meta:
+        verbose_name = _("robot")
+        ordering = ["hostname", "id"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["machine", "hostname", "account"],
+                name="one_robot_per_identity",
+                violation_error_message=_("This machine already has a robot with this hostname and account."),
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.account}@{self.hostname}"
+
+    @property
+    def state(self) -> RobotState:
+        if self.last_seen_at is None:
+            return RobotState.NEVER_CONNECTED
+        online = self.connected and clock.now() - self.last_seen_at < OFFLINE_AFTER
+        return RobotState.CONNECTED if online else RobotState.DISCONNECTED
+
+
+class Environment(InTenant):
+    robots = models.ManyToManyField(Robot, blank=True, related_name="environments", verbose_name=_("robots"))
+
+    class Meta(InTenant.Meta):
+        verbose_name = _("environment")

@@ -1,0 +1,123 @@
+import uuid
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from jobs.models.fleet import Account, Machine, Robot
+from jobs.models.process import Process
+from tenants.models import Folder, Scoped
+from tenants.rights import Right
+
+
+class JobState(models.TextChoices):
+    PENDING = "pending", _("Pending")
+    RUNNING = "running", _("Running")
+    STOPPING = "stopping", _("Stopping")
+    TERMINATING = "terminating", _("Terminating")
+    SUSPENDED = "suspended", _("Suspended")
+    RESUMED = "resumed", _("Resumed")
+    SUCCESSFUL = "successful", _("Successful")
+    FAULTED = "faulted", _("Faulted")
+    STOPPED = "stopped", _("Stopped")
+
+
+ON_A_ROBOT = (JobState.RUNNING, JobState.STOPPING, JobState.TERMINATING)
+RUNNING = (*ON_A_ROBOT, JobState.RESUMED)  # what "running jobs" means in every limit
+WANTING_A_ROBOT = (JobState.PENDING, JobState.RESUMED)
+
+
+class StopStrategy(models.TextChoices):
+    SOFT_STOP = "soft_stop", _("Soft stop")
+    KILL = "kill", _("Kill")
+
+
+def _history_link(model: type[models.Model], label: object) -> models.ForeignKey:
+    # Unindexed, to keep inserts cheap: these are searched only when the other end is deleted.
+    return models.ForeignKey(
+        model, models.SET_NULL, null=True, db_index=False, related_name="+", verbose_name=label
+    )
+
+
+class Job(Scoped):
+    tenant_path = "folder__tenant"
+    folder_path = "folder"
+    write_right = Right.OPERATE
+
+    key = models.UUIDField(default=uuid.uuid4, unique=True)
+    folder = models.ForeignKey(Folder, models.CASCADE, db_index=False, verbose_name=_("folder"))
+    process = models.ForeignKey(
+        Process, models.SET_NULL, null=True, db_index=False, verbose_name=_("process")
+    )
+    process_name = models.CharField(_("process"), max_length=200)
+    state = models.CharField(_("state"), max_length=12, choices=JobState, default=JobState.PENDING)
+    info = models.TextField(_("information"), blank=True)
+    priority = models.PositiveSmallIntegerField(_("priority"))
+    input_arguments = models.JSONField(_("input arguments"), default=dict)
+    output_arguments = models.JSONField(_("output arguments"), default=dict)
+
+    trigger_id = models.BigIntegerField(null=True)
+    trigger_name = models.CharField(_("trigger"), max_length=200, blank=True)
+    scheduled_for = models.DateTimeField(_("scheduled for"), null=True)  # the nominal occurrence
+    started_by = models.CharField(_("started by"), max_length=200, blank=True)  # empty unless by hand
+
+    # Where it may run.
+    for_robot = _history_link(Robot, _("assigned robot"))
+    for_account = _history_link(Account, _("account"))
+    for_machine = _history_link(Machine, _("machine"))
+    for_hostname = models.CharField(max_length=255, blank=True)
+
+    # Where it runs or ran.
+    robot = _history_link(Robot, _("robot"))
+    hostname = models.CharField(_("hostname"), max_length=255, blank=True)
+    session = models.UUIDField(null=True)
+    run = models.PositiveIntegerField(default=0)  # rises at each start: a resumed job starts again
+    exit_code = models.BigIntegerField(_("exit code"), null=True)
+    outcome_unknown = models.BooleanField(_("outcome unknown"), default=False)
+    claimed_item = models.BooleanField(default=False)
+    gave_result = models.BooleanField(default=False)
+
+    created_at = models.DateTimeField(_("created"))
+    started_at = models.DateTimeField(_("started"), null=True)
+    ended_at = models.DateTimeField(_("ended"), null=True)
+    stop_at = models.DateTimeField(_("soft stop at"), null=True)
+    kill_at = models.DateTimeField(_("kill at"), null=True)
+    alert_at = models.DateTimeField(null=True)  # when it counts as stuck in its present state
+    alert_running_seconds = models.PositiveIntegerField(null=True)
+
+    class Meta:
+        verbose_name = _("job")
+        constraints = [
+            # A robot runs one job at a time.
+            models.UniqueConstraint(
+                fields=["robot"],
+                condition=models.Q(robot__isnull=False, ended_at=None),
+                name="one_job_per_robot",
+            )
+        ]
+        indexes = [
+            # Dispatch, limits and deadlines read open jobs only, however long the history is.
+            models.Index(
+                fields=["for_robot", "-priority", "id"], condition=models.Q(ended_at=None), name="job_open"
+            ),
+            models.Index(fields=["process", "state"], condition=models.Q(ended_at=None), name="job_counted"),
+            models.Index(fields=["trigger_id", "state"], condition=models.Q(ended_at=None), name="job_own"),
+            # Lists, newest first.
+            models.Index(fields=["process", "-id"], name="job_by_process"),
+            models.Index(fields=["trigger_id", "-id"], name="job_by_trigger"),
+            models.Index(fields=["state", "-id"], name="job_by_state"),
+            # Retention, and the overview's last 24 hours.
+            models.Index(fields=["ended_at"], condition=models.Q(ended_at__isnull=False), name="job_ended"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.process_name} #{self.pk}"
+
+
+class LogChunk(models.Model):
+    job = models.ForeignKey(Job, models.CASCADE, db_index=False, related_name="log_chunks")
+    start = models.BigIntegerField()  # offsets in UTF-8 bytes
+    end = models.BigIntegerField()
+    text = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["job", "start"], name="log_chunk_stored_once")]

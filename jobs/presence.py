@@ -1,0 +1,88 @@
+"""Agents connecting, staying in touch, leaving and getting lost."""
+
+from datetime import timedelta
+from uuid import UUID
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from jobs import ending
+from jobs.eligibility import open_jobs
+from jobs.models import Account, Machine, Robot
+from tenants import clock, editing, heartbeats, locking
+from tenants.actor import Actor
+from tenants.alerts import raise_alert
+from tenants.errors import Conflict
+from tenants.models import Severity, Tenant
+
+LOST_AFTER = timedelta(minutes=2)
+NOTE_CONTACT_EVERY = timedelta(seconds=5)
+
+
+def connect(machine: Machine, hostname: str, account: str, session: UUID) -> Robot:
+    robot = _robot_named(machine, hostname, account)
+    with transaction.atomic():
+        locking.lock(robot)
+        if robot.session != session:
+            _give_up_job(robot, _("its agent restarted."))
+        robot.session, robot.connected, robot.last_seen_at = session, True, clock.now()
+        robot.save(update_fields=["session", "connected", "last_seen_at"])
+    return robot
+
+
+def require_session(robot: Robot, session: UUID | None) -> None:
+    if robot.session != session:
+        message = _("Another agent has connected as %(robot)s. Give each its own hostname or account.")
+        raise Conflict(message % {"robot": robot}, code="replaced")
+
+
+def note_contact(robot: Robot) -> None:
+    now = clock.now()
+    if not (robot.connected and robot.last_seen_at and abs(now - robot.last_seen_at) < NOTE_CONTACT_EVERY):
+        Robot.objects.filter(pk=robot.pk).update(connected=True, last_seen_at=now)
+
+
+@transaction.atomic
+def disconnect(robot: Robot, session: UUID) -> None:
+    locking.lock(robot)
+    if robot.session == session:
+        _mark_gone(robot, _("its agent left."))
+
+
+def fault_lost_jobs() -> None:
+    """Silence counts only while the server was there to be heard."""
+    web, since = heartbeats.alive(heartbeats.WEB), clock.now() - LOST_AFTER
+    if web is None or web.up_since > since:
+        return
+    silent = Robot.objects.filter(connected=True, last_seen_at__lte=since)
+    for robot_id in list(silent.values_list("pk", flat=True)):
+        with transaction.atomic():
+            if robot := locking.locked(silent.filter(pk=robot_id)).first():
+                _mark_gone(robot, _("its robot was silent for 2 minutes."))
+                message = _("Robot %(robot)s has been silent for 2 minutes.") % {"robot": robot}
+                raise_alert(Severity.ERROR, f"lost:{robot.pk}", robot, message)
+
+
+def _robot_named(machine: Machine, hostname: str, account_name: str) -> Robot:
+    known = machine.robots.filter(hostname__iexact=hostname, account__name=account_name)
+    if robot := known.first():
+        return robot
+    with transaction.atomic():
+        tenant = locking.locked(Tenant.objects.all()).get(pk=machine.tenant_id)  # agents start in droves
+        actor = Actor.system(tenant).because(_("An agent connected."))
+        account = tenant.account_set.filter(name=account_name).first()
+        account = account or editing.create(actor, Account, name=account_name)
+        return known.first() or editing.create(
+            actor, Robot, machine=machine, hostname=hostname, account=account
+        )
+
+
+def _mark_gone(robot: Robot, cause: str) -> None:
+    robot.connected = False
+    robot.save(update_fields=["connected"])
+    _give_up_job(robot, cause)
+
+
+def _give_up_job(robot: Robot, cause: str) -> None:
+    if job := locking.locked(open_jobs().filter(robot=robot)).first():
+        ending.end_unknown(job, cause)

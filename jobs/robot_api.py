@@ -1,0 +1,159 @@
+"""The routes that agents call, with a machine key."""
+
+from typing import Any, cast
+
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from django.utils.translation import gettext as _
+from rest_framework import serializers, status
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from jobs import dispatch, logs, machine_keys, presence, reports
+from jobs.briefing import briefing_for
+from jobs.models import Job, JobState, Machine, Robot, StopStrategy
+from jobs.waiting_room import RoomFull, room
+from tenants.api.authentication import BearerAuthentication, Caller
+
+SHORT_POLL_SECONDS = 2
+STOP_ORDERS: dict[str, str] = {
+    JobState.STOPPING: StopStrategy.SOFT_STOP,
+    JobState.TERMINATING: StopStrategy.KILL,
+}
+
+
+class MachineKeyAuthentication(BearerAuthentication):
+    def authenticate(self, request: Request) -> tuple[Caller, Machine]:
+        machine = machine_keys.machine_with(self.credential(request))
+        if machine is None:
+            raise AuthenticationFailed(_("This machine key is wrong, or has been revoked."))
+        return Caller(), machine
+
+
+class Hello(serializers.Serializer):
+    hostname = serializers.CharField(max_length=255)
+    account = serializers.CharField(max_length=100)
+    session = serializers.UUIDField()
+
+
+class FromRobot(serializers.Serializer):
+    robot = serializers.IntegerField()
+    session = serializers.UUIDField()
+
+
+class Waiting(FromRobot):
+    seconds = serializers.FloatField(min_value=0, max_value=30, default=25)
+
+
+class Progress(FromRobot):
+    run = serializers.IntegerField()
+    log_offset = serializers.IntegerField(min_value=0, max_value=2**62, default=0)
+    log = serializers.CharField(max_length=256 * 1024, allow_blank=True, trim_whitespace=False, default="")
+
+
+class Finished(FromRobot):
+    run = serializers.IntegerField()
+    exit_code = serializers.IntegerField(min_value=-(2**32), max_value=2**32, allow_null=True, default=None)
+    error = serializers.CharField(allow_blank=True, default="")
+    output_arguments = serializers.JSONField(allow_null=True, default=dict)
+    killed = serializers.BooleanField(default=False)
+    suspended = serializers.BooleanField(default=False)
+
+
+class AgentView(APIView):
+    authentication_classes = [MachineKeyAuthentication]
+    schema = None
+    body: type[serializers.Serializer] = FromRobot
+
+    @property
+    def machine(self) -> Machine:
+        return cast(Machine, self.request.auth)
+
+    def post(self, request: Request, **route: Any) -> Response:
+        body = self.body(data=request.data)
+        body.is_valid(raise_exception=True)
+        answer = self.answer(**route, **body.validated_data)
+        return Response(status=status.HTTP_204_NO_CONTENT) if answer is None else Response(answer)
+
+    def answer(self, *args: Any, **kwargs: Any) -> dict[str, Any] | None:
+        raise NotImplementedError
+
+    def robot(self, robot_id: int) -> Robot:
+        return get_object_or_404(self.machine.robots, pk=robot_id)
+
+    def current_robot(self, robot_id: int, session: Any) -> Robot:
+        robot = self.robot(robot_id)
+        presence.require_session(robot, session)
+        presence.note_contact(robot)
+        return robot
+
+    def job(self, pk: int, robot_id: int, session: Any, run: int) -> Job | None:
+        """None when the report is about a run that is long over. A replaced agent may still report."""
+        robot = self.robot(robot_id)
+        if robot.session == session:
+            presence.note_contact(robot)
+        return (
+            Job.objects.defer("input_arguments").filter(pk=pk, robot=robot, session=session, run=run).first()
+        )
+
+
+class Connect(AgentView):
+    body = Hello
+
+    def answer(self, hostname: str, account: str, session: Any) -> dict[str, Any]:
+        return {"robot": presence.connect(self.machine, hostname, account, session).pk}
+
+
+class Wait(AgentView):
+    body = Waiting
+
+    def answer(self, robot: int, session: Any, seconds: float) -> dict[str, Any]:
+        try:
+            return {"work": room.wait(self.current_robot(robot, session), seconds), "retry_after": 0}
+        except RoomFull:
+            return {"work": False, "retry_after": SHORT_POLL_SECONDS}
+
+
+class Take(AgentView):
+    def answer(self, robot: int, session: Any) -> dict[str, Any] | None:
+        job = dispatch.take_job(self.current_robot(robot, session))
+        return briefing_for(job) if job else None
+
+
+class ReportProgress(AgentView):
+    body = Progress
+
+    def answer(
+        self, pk: int, robot: int, session: Any, run: int, log_offset: int, log: str
+    ) -> dict[str, Any]:
+        job = self.job(pk, robot, session, run)
+        if job and log:
+            logs.append(job, log_offset, log)
+        return {"stop": STOP_ORDERS.get(job.state) if job else None}
+
+
+class Finish(AgentView):
+    body = Finished
+
+    def answer(self, pk: int, robot: int, session: Any, run: int, **result: Any) -> dict[str, Any]:
+        if job := self.job(pk, robot, session, run):
+            reports.finish(job, reports.Result(**result))
+        return {}
+
+
+class Disconnect(AgentView):
+    def answer(self, robot: int, session: Any) -> dict[str, Any]:
+        presence.disconnect(self.robot(robot), session)
+        return {}
+
+
+urlpatterns = [
+    path("connect/", Connect.as_view()),
+    path("wait/", Wait.as_view()),
+    path("take/", Take.as_view()),
+    path("jobs/<int:pk>/progress/", ReportProgress.as_view()),
+    path("jobs/<int:pk>/finish/", Finish.as_view()),
+    path("disconnect/", Disconnect.as_view()),
+]

@@ -1,0 +1,38 @@
+"""Why a job has no robot yet."""
+
+from collections.abc import Iterable
+
+from django.db.models import Exists, OuterRef
+from django.utils.translation import gettext as _
+
+from jobs.eligibility import Aim, full_machines, open_jobs, robots_for
+from jobs.models import WANTING_A_ROBOT, Job, RobotState
+
+
+def why_waiting(jobs: Iterable[Job]) -> dict[int, str]:
+    """A sentence for each of these jobs that waits, by id. Select `process` with them."""
+    waiting = {
+        job.pk: (job.folder_id, job.process.environment_id, Aim.of(job))
+        for job in jobs
+        if job.state in WANTING_A_ROBOT and job.process
+    }
+    reasons = {kind: reason_for(*kind) for kind in set(waiting.values())}
+    return {job_id: reasons[kind] for job_id, kind in waiting.items()}
+
+
+def reason_for(folder_id: int, environment_id: int | None, aim: Aim) -> str:
+    robots = robots_for(folder_id, environment_id, aim).annotate(
+        busy=Exists(open_jobs().filter(robot=OuterRef("pk"))),
+        no_runtime=Exists(full_machines().filter(pk=OuterRef("machine"))),
+    )
+    if not robots:
+        return _("No robot matches its folder, environment and target.")
+    if not (online := [robot for robot in robots if robot.state == RobotState.CONNECTED]):
+        return _("Every matching robot is offline.")
+    if not (serving := [robot for robot in online if not robot.drained]):
+        return _("Every matching robot that is online is drained.")
+    if not (idle := [robot for robot in serving if not robot.busy]):
+        return _("Every matching robot is busy.")
+    if all(robot.no_runtime for robot in idle):
+        return _("A matching robot is idle, but its machine has no runtime free.")
+    return _("A robot is free, and is about to take the next job.")
