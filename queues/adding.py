@@ -1,0 +1,148 @@
+"""Adding items, singly or in bulk. Values may be typed, or text as JSON gives it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import models, transaction
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from queues.models import ItemPriority, ItemStatus, Queue, QueueItem
+from queues.signals import items_added
+from tenants import bulk, clock, locking
+from tenants.actor import Actor
+from tenants.errors import Conflict
+from tenants.limits import validate_json_object
+from tenants.rights import Right
+
+MAX_BULK = 15_000
+
+
+class Commit(models.TextChoices):
+    ALL_OR_NOTHING = "all_or_nothing", gettext_lazy("All or nothing")
+    STOP_ON_FIRST_FAILURE = "stop_on_first_failure", gettext_lazy("Stop at the first failure")
+    INDEPENDENT = "independent", gettext_lazy("Each on its own")
+
+
+@dataclass
+class BulkResult:
+    added: list[QueueItem] = field(default_factory=list)
+    failed: dict[int, ValidationError] = field(default_factory=dict)  # by position, from 0
+
+
+@transaction.atomic
+def add_item(actor: Actor, queue: Queue, values: Mapping[str, Any]) -> QueueItem:
+    actor.require(Right.OPERATE, queue)
+    item = _build(queue, values, clock.now())
+    _reserve(item, _references_in_use(queue, [values]))
+    item.save()
+    return item
+
+
+@transaction.atomic
+def add_items(
+    actor: Actor,
+    queue: Queue,
+    rows: Sequence[Any],
+    commit: str = Commit.ALL_OR_NOTHING,
+    *,
+    dry_run: bool = False,
+) -> BulkResult:
+    actor.require(Right.OPERATE, queue)
+    if len(rows) > MAX_BULK:
+        raise ValidationError({"items": _("A bulk add takes at most 15,000 items.")})
+    result, now, taken = BulkResult(), clock.now(), _references_in_use(queue, rows)
+    for position, values in enumerate(rows):
+        try:
+            result.added.append(_reserve(_build(queue, values, now), taken))
+        except ValidationError as error:
+            result.failed[position] = error
+            if commit == Commit.STOP_ON_FIRST_FAILURE:
+                break
+    if result.failed and commit == Commit.ALL_OR_NOTHING:
+        result.added = []
+    if result.added and not dry_run:
+        bulk.insert(result.added)
+        items_added.send(Queue, queue_id=queue.pk, count=len(result.added))
+    return result
+
+
+def _references_in_use(queue: Queue, rows: Sequence[Any]) -> set[str] | None:
+    """None if the queue allows repeats. Its lock keeps the answer true until commit."""
+    if not queue.unique_reference:
+        return None
+    locking.lock(queue)
+    offered = [row.get("reference") for row in rows if isinstance(row, Mapping)]
+    live = queue.items.exclude(status=ItemStatus.DELETED).filter(
+        reference__in=list(filter(_is_text, offered))
+    )
+    return set(live.values_list("reference", flat=True))
+
+
+def _reserve(item: QueueItem, taken: set[str] | None) -> QueueItem:
+    if taken is not None and item.reference:
+        if item.reference in taken:
+            message = _("The queue already has an item with the reference %(reference)s.")
+            raise Conflict(message % {"reference": item.reference}, code="duplicate_reference")
+        taken.add(item.reference)
+    return item
+
+
+def _build(queue: Queue, values: Any, now: datetime) -> QueueItem:
+    if not isinstance(values, Mapping):
+        raise ValidationError(_("An item is a JSON object with its content under “content”."))
+    errors: dict[str, Any] = {
+        name: _("An item has no such field.") for name in values.keys() - PARSERS.keys()
+    }
+    parsed = {}
+    for name, parse in PARSERS.items():
+        if values.get(name) is not None or name == "content":
+            try:
+                parsed[name] = parse(values.get(name))
+            except ValidationError as error:
+                errors[name] = error
+    if errors:
+        raise ValidationError(errors)
+    return QueueItem(queue=queue, created_at=now, **parsed)
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str) and "\0" not in value and value == value.encode(errors="replace").decode()
+
+
+def _content(value: Any) -> Any:
+    validate_json_object(value)
+    return value
+
+
+def _reference(value: Any) -> str:
+    if not _is_text(value) or len(value) > 200:
+        raise ValidationError(_("A reference is text of at most 200 characters."))
+    return value
+
+
+def _priority(value: Any) -> str:
+    if value not in PRIORITIES:
+        raise ValidationError(_("A priority is high, normal or low."))
+    return value
+
+
+def _instant(value: Any) -> datetime:
+    try:
+        instant = value if isinstance(value, datetime) else datetime.fromisoformat(value)
+        return instant.replace(tzinfo=instant.tzinfo or UTC).astimezone(UTC)
+    except (TypeError, ValueError, OverflowError):
+        raise ValidationError(_("Give an ISO 8601 instant, such as 2027-01-31T09:00:00Z.")) from None
+
+
+PRIORITIES = tuple(ItemPriority.values)
+PARSERS: dict[str, Callable[[Any], Any]] = {
+    "content": _content,
+    "reference": _reference,
+    "priority": _priority,
+    "defer_until": _instant,
+    "deadline": _instant,
+}

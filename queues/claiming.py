@@ -1,0 +1,118 @@
+"""What a consumer does: claim an item, then postpone it or give it a result."""
+
+from datetime import datetime
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext as _
+
+from jobs.models import ON_A_ROBOT, Job
+from queues import endings
+from queues.models import ErrorType, ItemStatus, Queue, QueueItem
+from queues.signals import item_got_result, item_postponed
+from tenants import clock, locking
+from tenants.actor import Actor
+from tenants.errors import Conflict
+from tenants.limits import validate_json_object
+from tenants.rights import Right
+
+
+def claimable(queue_id: int, now: datetime) -> QuerySet[QueueItem]:
+    due = Q(defer_until=None) | Q(defer_until__lte=now)
+    return QueueItem.objects.filter(due, queue=queue_id, status=ItemStatus.NEW)
+
+
+@transaction.atomic
+def claim(actor: Actor, queue: Queue, *, item_id: int | None = None) -> QueueItem | None:
+    """The next item or, given an id, only that one."""
+    actor.require(Right.OPERATE, queue)
+    job, now = _locked_job(actor), clock.now()
+    if job and job.state not in ON_A_ROBOT:
+        raise Conflict(_("This job has ended, and can claim nothing more."))
+    waiting = claimable(queue.pk, now).order_by("rank", "deadline", "id")
+    item = locking.locked(waiting.filter(pk=item_id) if item_id else waiting, skip=True).first()
+    if item is None:
+        return None
+    item.queue, item.status, item.job, item.started_at = queue, ItemStatus.IN_PROGRESS, job, now
+    item.save(update_fields=["status", "job", "started_at"])
+    _mark(job, "claimed_item")
+    return item
+
+
+@transaction.atomic
+def set_result(
+    actor: Actor, item: QueueItem, status: str, *, output: Any = None, error_type: str = "", reason: str = ""
+) -> None:
+    """Giving the same result again changes nothing."""
+    job = _open(actor, item)
+    error_type = (error_type or ErrorType.APPLICATION) if status == ItemStatus.FAILED else ""
+    if _has_result(item, status, error_type) and (job is None or item.job_id == job.pk):
+        return
+    _require_held(item, job)
+    item.output, item.error_type, item.reason = _checked_output(output), error_type, reason
+    if job and job.outcome_unknown:
+        item.note = _("The result arrived late, after its job was given up for lost.")
+    endings.end(item, status, retry=error_type == ErrorType.APPLICATION)
+    _mark(job, "gave_result")
+    item_got_result.send(QueueItem, item=item)
+
+
+@transaction.atomic
+def postpone(actor: Actor, item: QueueItem, defer_until: datetime, deadline: datetime | None = None) -> None:
+    job = _open(actor, item)
+    if item.status == ItemStatus.NEW and item.defer_until == defer_until:
+        return
+    _require_held(item, job)
+    item.status, item.job, item.started_at = ItemStatus.NEW, None, None
+    item.defer_until, item.deadline = defer_until, deadline or item.deadline
+    item.save()
+    item_postponed.send(QueueItem, item=item)
+
+
+@transaction.atomic
+def set_progress(actor: Actor, item: QueueItem, progress: str) -> None:
+    _require_held(item, _open(actor, item))
+    item.progress = progress
+    item.save(update_fields=["progress"])
+
+
+def _locked_job(actor: Actor) -> Job | None:
+    """Locked, so that the job cannot end between our look and our commit."""
+    if actor.job_id is None:
+        return None
+    return locking.locked(Job.objects.defer("input_arguments", "output_arguments")).get(pk=actor.job_id)
+
+
+def _open(actor: Actor, item: QueueItem) -> Job | None:
+    actor.require(Right.OPERATE, item)
+    job = _locked_job(actor)
+    locking.lock(item)
+    return job
+
+
+def _require_held(item: QueueItem, job: Job | None) -> None:
+    if item.status != ItemStatus.IN_PROGRESS:
+        raise Conflict(_("This item is not in progress: it is %(status)s.") % {"status": item.status})
+    if job and item.job_id != job.pk:
+        raise Conflict(_("This item was claimed by someone else."))
+
+
+def _has_result(item: QueueItem, status: str, error_type: str) -> bool:
+    if status == ItemStatus.FAILED:
+        return item.status in {ItemStatus.FAILED, ItemStatus.RETRIED} and item.error_type == error_type
+    return item.status == status
+
+
+def _checked_output(output: Any) -> dict[str, Any]:
+    try:
+        validate_json_object({} if output is None else output)
+    except ValidationError as error:
+        raise ValidationError({"output": error}) from None
+    return output or {}
+
+
+def _mark(job: Job | None, flag: str) -> None:
+    if job and not getattr(job, flag):
+        Job.objects.filter(pk=job.pk).update(**{flag: True})

@@ -1,0 +1,36 @@
+from django.core.exceptions import PermissionDenied
+from django.utils.translation import gettext as _
+
+from queues.models import ItemStatus, Queue
+from tenants.actor import Actor
+from tenants.editing import Edit, Editor
+from tenants.errors import Conflict
+from tenants.rights import Right
+
+
+class QueueEditor(Editor[Queue]):
+    model = Queue
+    fields = (
+        "folder",
+        "name",
+        "description",
+        "max_retries",
+        "retry_delay_seconds",
+        "retry_abandoned",
+        "unique_reference",
+        "shared_with",
+    )
+
+    def authorise(self, actor: Actor, obj: Queue) -> None:
+        # Folders that it is shared with use its items; only its own folder changes it.
+        actor.require(Right.ADMINISTER, obj.folder)
+
+    def validate(self, edit: Edit[Queue]) -> None:
+        gained = set(edit.value("shared_with")) - set(edit.before.get("shared_with", []))
+        if not all(edit.actor.can(Right.ADMINISTER, folder) for folder in gained):
+            raise PermissionDenied(_("You can share a queue only with folders that you administer."))
+
+    def remove(self, actor: Actor, obj: Queue) -> None:
+        if obj.items.filter(status__in=[ItemStatus.NEW, ItemStatus.IN_PROGRESS]).exists():
+            raise Conflict(_("%(name)s still has items that are new or in progress.") % {"name": obj})
+        obj.delete()

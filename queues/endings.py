@@ -1,0 +1,93 @@
+"""How an attempt at an item ends, and when another is made."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.dispatch import receiver
+from django.utils.translation import gettext as _
+
+from jobs.making import later
+from jobs.models import Job
+from jobs.signals import job_ended
+from queues.models import ItemStatus, QueueItem
+from tenants import audit, clock, locking
+from tenants.actor import Actor
+from tenants.errors import Conflict
+from tenants.rights import Right
+
+ABANDONED_AFTER = timedelta(hours=24)
+
+
+def end(item: QueueItem, status: str, *, retry: bool) -> None:
+    """The caller holds the item's lock. A retry is made only within the queue's limit."""
+    retry = retry and item.retry_number < item.queue.max_retries
+    item.status = ItemStatus.RETRIED if retry and status == ItemStatus.FAILED else status
+    item.ended_at = clock.now()
+    item.save()
+    if retry:
+        _next_attempt(item, item.queue.retry_delay_seconds)
+
+
+@transaction.atomic
+def retry_item(actor: Actor, item: QueueItem) -> QueueItem:
+    """Try a failed or abandoned item again, whatever the queue's limit."""
+    actor.require(Right.OPERATE, item)
+    locking.lock(item)
+    tried_again = QueueItem.objects.filter(key=item.key, retry_number__gt=item.retry_number).exists()
+    if item.status not in {ItemStatus.FAILED, ItemStatus.ABANDONED} or tried_again:
+        raise Conflict(_("Only the last attempt of a failed or abandoned item can be retried."))
+    _set_by_hand(actor, "retry", item, ItemStatus.RETRIED)
+    return _next_attempt(item, delay_seconds=0)
+
+
+@transaction.atomic
+def delete_item(actor: Actor, item: QueueItem) -> None:
+    """It stays in the history, as Deleted."""
+    actor.require(Right.OPERATE, item)
+    locking.lock(item)
+    if item.status == ItemStatus.IN_PROGRESS:
+        raise Conflict(_("An item that is in progress cannot be deleted."))
+    if item.status != ItemStatus.DELETED:
+        _set_by_hand(actor, "delete", item, ItemStatus.DELETED)
+
+
+def abandon_stale_items() -> None:
+    stale = QueueItem.objects.filter(
+        status=ItemStatus.IN_PROGRESS, started_at__lte=clock.now() - ABANDONED_AFTER
+    )
+    for item_id in list(stale.values_list("pk", flat=True)):
+        with transaction.atomic():
+            if item := locking.locked(stale.filter(pk=item_id)).first():
+                _abandon(item, _("It had no result after 24 hours."))
+
+
+@receiver(job_ended)
+def abandon_items_of(job: Job, **kwargs: Any) -> None:
+    if not job.outcome_unknown:
+        for item in locking.locked(job.items.filter(status=ItemStatus.IN_PROGRESS)).order_by("pk"):
+            _abandon(item, _("Its job ended without a result for it."))
+
+
+def _abandon(item: QueueItem, why: str) -> None:
+    item.note = why
+    end(item, ItemStatus.ABANDONED, retry=item.queue.retry_abandoned)
+
+
+def _set_by_hand(actor: Actor, action: str, item: QueueItem, status: str) -> None:
+    audit.record(actor, action, item, {"status": item.status}, {"status": status})
+    item.status, item.ended_at = status, item.ended_at or clock.now()
+    item.save(update_fields=["status", "ended_at"])
+
+
+def _next_attempt(item: QueueItem, delay_seconds: int) -> QueueItem:
+    now = clock.now()
+    return QueueItem.objects.create(
+        **{
+            name: getattr(item, name)
+            for name in ("key", "queue", "content", "reference", "priority", "deadline")
+        },
+        retry_number=item.retry_number + 1,
+        created_at=now,
+        defer_until=later(now, delay_seconds),
+    )

@@ -1,0 +1,148 @@
+import uuid
+from collections.abc import Collection
+
+from django.core.validators import MaxValueValidator
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Lower
+from django.utils.translation import gettext_lazy as _
+
+from jobs.models import Job
+from tenants.models import Folder, InFolder, Scoped
+from tenants.rights import Right
+
+
+class Queue(InFolder):
+    max_retries = models.PositiveSmallIntegerField(
+        _("retries"),
+        default=0,
+        validators=[MaxValueValidator(100)],
+        help_text=_("How often an item is tried again after an application failure."),
+    )
+    retry_delay_seconds = models.PositiveIntegerField(
+        _("retry delay in seconds"), default=0, validators=[MaxValueValidator(30 * 24 * 3600)]
+    )
+    retry_abandoned = models.BooleanField(
+        _("retry abandoned items"), default=False, help_text=_("Such an item may be processed twice.")
+    )
+    unique_reference = models.BooleanField(_("unique references"), default=False)
+    shared_with = models.ManyToManyField(
+        Folder, blank=True, related_name="shared_queues", verbose_name=_("shared with")
+    )
+
+    class Meta(InFolder.Meta):
+        verbose_name = _("queue")
+        constraints = [
+            # Scripts find a queue by its name, in any letter case.
+            models.UniqueConstraint(
+                "folder",
+                Lower("name"),
+                name="queue_name_in_folder",
+                violation_error_code="name_in_use",
+                violation_error_message=_("This name is already in use in this folder."),
+            )
+        ]
+
+    @classmethod
+    def in_folders(cls, folder_ids: Collection[int]) -> Q:
+        shared = cls.shared_with.through.objects.filter(folder__in=folder_ids)
+        return Q(folder__in=folder_ids) | Q(pk__in=shared.values("queue"))
+
+    def is_in_folders(self, folder_ids: Collection[int]) -> bool:
+        return self.folder_id in folder_ids or self.shared_with.filter(pk__in=folder_ids).exists()
+
+
+class ItemStatus(models.TextChoices):
+    NEW = "new", _("New")
+    IN_PROGRESS = "in_progress", _("In progress")
+    SUCCESSFUL = "successful", _("Successful")
+    FAILED = "failed", _("Failed")
+    RETRIED = "retried", _("Retried")
+    ABANDONED = "abandoned", _("Abandoned")
+    DELETED = "deleted", _("Deleted")
+
+
+class ItemPriority(models.TextChoices):
+    HIGH = "high", _("High")
+    NORMAL = "normal", _("Normal")
+    LOW = "low", _("Low")
+
+
+class ErrorType(models.TextChoices):
+    APPLICATION = "application", _("Application")
+    BUSINESS = "business", _("Business")
+
+
+class QueueItem(Scoped):
+    tenant_path = "queue__folder__tenant"
+    folder_path = "queue__folder"
+    write_right = Right.OPERATE
+
+    key = models.UUIDField(default=uuid.uuid4, db_index=True)  # shared along a retry chain
+    queue = models.ForeignKey(
+        Queue, models.CASCADE, db_index=False, related_name="items", verbose_name=_("queue")
+    )
+    status = models.CharField(_("status"), max_length=12, choices=ItemStatus, default=ItemStatus.NEW)
+    content = models.JSONField(_("content"))
+    reference = models.CharField(_("reference"), max_length=200, blank=True)
+    priority = models.CharField(
+        _("priority"), max_length=6, choices=ItemPriority, default=ItemPriority.NORMAL
+    )
+    defer_until = models.DateTimeField(_("deferred until"), null=True, blank=True)
+    deadline = models.DateTimeField(_("deadline"), null=True, blank=True)
+    # Claim order: items with a deadline first, each part by priority.
+    rank = models.GeneratedField(
+        expression=models.Case(models.When(deadline=None, then=3), default=0)
+        + models.Case(
+            models.When(priority="high", then=0), models.When(priority="normal", then=1), default=2
+        ),
+        output_field=models.SmallIntegerField(),
+        db_persist=True,
+    )
+    retry_number = models.PositiveIntegerField(_("retry number"), default=0)
+
+    # Unconstrained, so that retention can remove a job before its items.
+    job = models.ForeignKey(
+        Job, models.DO_NOTHING, null=True, db_constraint=False, db_index=False, related_name="items"
+    )
+    progress = models.TextField(_("progress"), blank=True)
+    output = models.JSONField(_("output"), default=dict)
+    error_type = models.CharField(_("error type"), max_length=12, choices=ErrorType, blank=True)
+    reason = models.TextField(_("reason"), blank=True)
+    note = models.TextField(_("note"), blank=True)  # ours, where `reason` is the claimer's
+
+    created_at = models.DateTimeField(_("created"))
+    started_at = models.DateTimeField(_("started"), null=True)
+    ended_at = models.DateTimeField(_("ended"), null=True)
+
+    class Meta:
+        verbose_name = _("queue item")
+        indexes = [
+            # The next item to claim, and the count of waiting ones.
+            models.Index(
+                fields=["queue", "rank", "deadline", "id"], condition=Q(status="new"), name="item_next"
+            ),
+            # The next deferred item to fall due.
+            models.Index(
+                fields=["queue", "defer_until"],
+                condition=Q(status="new", defer_until__isnull=False),
+                name="item_deferred",
+            ),
+            # Items that may have been abandoned.
+            models.Index(fields=["started_at"], condition=Q(status="in_progress"), name="item_held"),
+            # Lists, newest first; a job's items; a search by reference; retention.
+            models.Index(fields=["queue", "status", "-id"], name="item_by_status"),
+            models.Index(fields=["job"], condition=Q(job__isnull=False), name="item_by_job"),
+            models.Index(fields=["queue", "reference"], name="item_by_reference"),
+            models.Index(fields=["ended_at"], condition=Q(ended_at__isnull=False), name="item_ended"),
+        ]
+
+    def __str__(self) -> str:
+        return self.reference or f"#{self.pk}"
+
+    @classmethod
+    def in_folders(cls, folder_ids: Collection[int]) -> Q:
+        return Q(queue__in=Queue.objects.filter(Queue.in_folders(folder_ids)))
+
+    def is_in_folders(self, folder_ids: Collection[int]) -> bool:
+        return self.queue.is_in_folders(folder_ids)
