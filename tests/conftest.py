@@ -1,0 +1,27 @@
+import pytest
+
+from tenants import tenancy
+from tenants.models import DEFAULT_TENANT, Tenant
+from tests.support.database import db, django_db_setup, postgres  # noqa: F401 - fixtures
+from tests.support.time import Clock
+from tests.support.world import World
+
+
+@pytest.fixture
+def world(db):  # noqa: F811
+    return World(Tenant.objects.get(name=DEFAULT_TENANT))
+
+
+@pytest.fixture
+def other_world(db):  # noqa: F811
+    return World(tenancy.create_tenant("Other"))
+
+
+@pytest.fixture
+def api(world):
+    return world.api()
+
+
+@pytest.fixture
+def clock(time_machine):
+    return Clock(time_machine)

@@ -1,0 +1,52 @@
+"""Tests commit for real, since evaluation happens after commit. The tables are emptied after each."""
+
+import pytest
+from django.apps import apps
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection, transaction
+
+from tenants import append_only, tenancy
+from tenants.models import DEFAULT_TENANT
+from tests.support.programs import Postgres
+
+KEPT = {"django_migrations", "django_content_type", "auth_permission"}
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(request, django_test_environment, django_db_blocker):
+    if settings.TEST_DATABASE == "postgresql":
+        connection.settings_dict["PORT"] = request.getfixturevalue("postgres").port
+    django_db_blocker.unblock()
+    call_command("migrate", verbosity=0)
+    yield
+    connection.close()
+    if settings.TEST_DATABASE == "postgresql":
+        connection.close_pool()
+
+
+@pytest.fixture
+def db(django_db_setup):
+    yield
+    reset_database()
+
+
+@transaction.atomic
+def reset_database():
+    guarded = [model._meta.db_table for model in apps.get_models() if getattr(model, "append_only", False)]
+    with connection.cursor() as cursor:
+        for table in guarded:
+            if connection.vendor == "postgresql":
+                cursor.execute(f"DROP TRIGGER append_only ON {table}")
+            else:
+                cursor.execute(f"DROP TRIGGER {table}_no_delete")
+        for table in set(connection.introspection.table_names()) - KEPT:
+            cursor.execute(f"DELETE FROM {table}")
+    append_only.install_guards()
+    tenancy.create_tenant(DEFAULT_TENANT)

@@ -1,0 +1,69 @@
+"""Real programs for tests, each on loopback and in a folder of its own."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+
+def need(program, also_in=()):
+    """The program's path. Without it the test is skipped, except in CI, where it fails."""
+    found = shutil.which(program, path=os.pathsep.join([os.environ["PATH"], *map(str, also_in)]))
+    if found is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+    return found
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for(condition, seconds=60):
+    """The condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still false after {seconds} s: {condition}"
+        time.sleep(0.05)
+    return value
+
+
+class Postgres:
+    def __init__(self, *, fsync=False):
+        self.bin = Path(need("initdb", sorted(Path("/usr/lib/postgresql").glob("*/bin")))).resolve().parent
+        self.folder = Path(tempfile.mkdtemp(prefix="orchestrator-postgres-"))
+        self.port, self.fsync = free_port(), fsync
+        self.user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
+        if self.user:
+            shutil.chown(self.folder, self.user)
+        self.run("initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-sync")
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *error):
+        self.run("pg_ctl", "-D", "data", "-m", "immediate", "stop", check=False)
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def start(self):
+        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c fsync={self.fsync} -c max_connections=300"
+        self.run("pg_ctl", "-D", "data", "-l", "log", "-o", options, "-w", "start")
+
+    def stop(self, mode="fast"):
+        self.run("pg_ctl", "-D", "data", "-m", mode, "-w", "stop")
+
+    def create_database(self, name):
+        """Returns its URL."""
+        self.run("createdb", "-h", "127.0.0.1", "-p", str(self.port), "-U", "postgres", name)
+        return f"postgres://postgres@127.0.0.1:{self.port}/{name}"
+
+    def run(self, program, *arguments, check=True):
+        command = [self.bin / program, *arguments]
+        return subprocess.run(command, cwd=self.folder, user=self.user, check=check, capture_output=True)

@@ -1,0 +1,102 @@
+"""Short ways to set a tenant up and to play its robots, through the real services."""
+
+import uuid
+from datetime import date
+from itertools import count
+
+from rest_framework.test import APIClient
+
+from calendars import changes
+from calendars.models import Calendar, CalendarDay
+from jobs import dispatch, presence, reports
+from jobs.models import Job, Machine, Process
+from queues import adding
+from queues.models import Queue
+from tenants import editing, tokens
+from tenants.actor import Actor
+from tenants.models import Channel, RoleAssignment, User
+from triggers.models import QueueTrigger, TimeTrigger
+
+PASSWORD = "a test password"
+_numbers = count(1)
+
+
+class World:
+    def __init__(self, tenant):
+        self.tenant = tenant
+        self.folder = tenant.folder_set.get(name="Shared")
+        self.admin = User.objects.create_superuser(f"admin-{tenant.name.lower()}", password=PASSWORD)
+        self.actor = Actor.for_user(self.admin, tenant, Channel.API)
+
+    def create(self, model, **values):
+        return editing.create(self.actor, model, **{"name": f"{model.__name__} {next(_numbers)}", **values})
+
+    def update(self, obj, **values):
+        return editing.update(self.actor, obj, **values)
+
+    def user(self, role, folder=None):
+        user = User.objects.create_user(f"{role}-{next(_numbers)}", password=PASSWORD)
+        editing.create(self.actor, RoleAssignment, user=user, role=role, folder=folder)
+        return user
+
+    def token(self, user=None):
+        return tokens.create_token(self.actor, user or self.admin, "test")[1]
+
+    def api(self, user=None):
+        client = APIClient()
+        client.credentials(HTTP_AUTHORIZATION=f"Bearer {self.token(user)}")
+        return client
+
+    def process(self, **values):
+        return self.create(Process, **{"command": ["true"], **values})
+
+    def machine(self, **values):
+        return self.create(Machine, **values)
+
+    def robot(self, machine=None, hostname=None, account="robot"):
+        """A connected one."""
+        hostname = hostname or f"host{next(_numbers)}"
+        return presence.connect(machine or self.machine(), hostname, account, uuid.uuid4())
+
+    def queue(self, **values):
+        return self.create(Queue, **values)
+
+    def add_items(self, queue, number, **values):
+        rows = [{"content": {"n": n}, **values} for n in range(number)]
+        return adding.add_items(self.actor, queue, rows).added
+
+    def calendar(self, *days, **values):
+        calendar = self.create(Calendar, **values)
+        self.add_days(calendar, *days)
+        return calendar
+
+    def add_days(self, calendar, *days):
+        changes.change_days(self.actor, calendar, put=[CalendarDay(date=_date(day)) for day in days])
+
+    def remove_days(self, calendar, *days):
+        changes.change_days(self.actor, calendar, remove=[_date(day) for day in days])
+
+    def time_trigger(self, cron="0 0 9 * * ?", process=None, **values):
+        return self._trigger(TimeTrigger, process, cron=cron, **values)
+
+    def queue_trigger(self, queue=None, process=None, **values):
+        queue = queue or self.queue(folder=values.get("folder", self.folder))
+        return self._trigger(QueueTrigger, process, queue=queue, **values)
+
+    def take(self, robot):
+        return dispatch.take_job(robot)
+
+    def finish(self, job, exit_code=0, **result):
+        reports.finish(job, reports.Result(exit_code, **result))
+
+    def jobs(self, trigger=None, **lookups):
+        own = {"trigger_id": trigger.pk} if trigger else {}
+        return list(Job.objects.filter(folder__tenant=self.tenant, **own, **lookups).order_by("pk"))
+
+    def _trigger(self, model, process, **values):
+        process = process or self.process(folder=values.get("folder", self.folder))
+        return self.create(model, process=process, **values)
+
+
+def _date(day):
+    return date.fromisoformat(str(day))

@@ -1,0 +1,130 @@
+"""What people and programs do to triggers, beside editing them."""
+
+from datetime import datetime, timedelta
+from itertools import count
+from zoneinfo import ZoneInfo
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from jobs.making import make_jobs
+from tenants import audit, bulk, clock, editing, locking
+from tenants.actor import Actor
+from tenants.errors import Conflict
+from tenants.models import Folder, Tenant
+from tenants.rights import Right
+from triggers import cron, evaluation, explaining, recording, reminders
+from triggers.models import RUNNABLE_BY_HAND, Cause, Firing, Kind, QueueTrigger, Trigger
+from triggers.orders import order_for
+from triggers.progress import preview
+from triggers.schedule import Schedule
+
+
+def set_enabled(actor: Actor, trigger: Trigger, enabled: bool) -> None:
+    editing.update(actor, trigger, enabled=enabled)
+
+
+def clone(actor: Actor, trigger: Trigger, **differences: object) -> Trigger:
+    """A disabled copy, so that nothing runs twice by accident. A queue trigger needs another `queue`."""
+    editor = editing.editor_for(Trigger)
+    values = editor.snapshot(trigger) | {"name": copy_name(trigger), "enabled": False} | differences
+    actor.require(Right.OPERATE, trigger)
+    return editor.save(actor, type(trigger)(kind=trigger.kind), values)
+
+
+def copy_name(trigger: Trigger) -> str:
+    names = (_("%(name)s (copy %(n)s)") % {"name": trigger.name[:180], "n": n} for n in count(1))
+    return next(name for name in names if not trigger.folder.trigger_set.filter(name=name).exists())
+
+
+@transaction.atomic
+def start_now(actor: Actor, trigger: Trigger) -> Firing:
+    """Launch its target within the job limits, whatever its state or calendar. The schedule is left alone."""
+    actor.require(Right.OPERATE, trigger)
+    locking.lock(trigger)
+    now = clock.now()
+    firing = (
+        _start_time(actor, trigger, now) if trigger.kind == Kind.TIME else _start_queue(actor, trigger, now)
+    )
+    _audit_start(actor, "start", firing)
+    return firing
+
+
+@transaction.atomic
+def run_occurrence(actor: Actor, firing: Firing, scheduled_for: datetime | None = None) -> Firing:
+    """Run, once, an occurrence that this firing records as missed, paused or skipped: by default its last."""
+    trigger = firing.trigger
+    actor.require(Right.OPERATE, trigger)
+    locking.lock(trigger)
+    nominal = _occurrence_of(firing, scheduled_for)
+    key = f"{nominal.timestamp():.0f}"
+    if trigger.firings.filter(occurrence=key).exists():
+        raise Conflict(_("This occurrence has already been run."), code="already_run")
+    started = _start_time(actor, trigger, clock.now(), nominal, key)
+    _audit_start(actor, "run_occurrence", started)
+    return started
+
+
+@transaction.atomic
+def set_paused(actor: Actor, scope: Tenant | Folder, paused: bool) -> None:
+    """Pause all, or end the pause. The triggers' own enabled flags are left alone."""
+    actor.require(Right.OPERATE, scope)
+    locking.lock(scope)
+    if scope.paused == paused:
+        return
+    scope.paused_at, scope.resumed_at = (clock.now(), None) if paused else (scope.paused_at, clock.now())
+    scope.save(update_fields=["paused_at", "resumed_at"])
+    audit.record(actor, "pause" if paused else "resume", scope, {"paused": not paused}, {"paused": paused})
+    if not paused:
+        held = QueueTrigger.objects.filter(
+            enabled=True, **{"folder" if isinstance(scope, Folder) else "folder__tenant": scope}
+        )
+        for trigger_id in held.values_list("pk", flat=True):
+            reminders.remind(trigger_id, Cause.RESUMED)
+
+
+def _start_time(
+    actor: Actor, trigger: Trigger, now: datetime, nominal: datetime | None = None, key: str | None = None
+) -> Firing:
+    order = order_for(trigger, started_by=actor.name, scheduled_for=nominal)
+    make_jobs([order])
+    firing = recording.new_firing(
+        trigger,
+        now,
+        cause=Cause.BY_HAND,
+        started_by=actor.name,
+        scheduled_for=nominal,
+        occurrence=key if order.jobs else None,
+        **explaining.of_order(order),
+    )
+    return recording.record([firing])[0]
+
+
+def _start_queue(actor: Actor, trigger: Trigger, now: datetime) -> Firing:
+    evaluation.end_back_off(trigger)
+    firing = evaluation.start_one(trigger, actor.name, now)
+    bulk.update([trigger], reminders.QUEUE_STATE)
+    return firing
+
+
+def _audit_start(actor: Actor, action: str, firing: Firing) -> None:
+    trigger = firing.trigger
+    facts: dict[str, object] = {"outcome": firing.outcome, "jobs_created": firing.jobs_created}
+    if firing.scheduled_for:
+        facts["scheduled_for"] = firing.scheduled_for.isoformat()
+    if not trigger.working_days.is_working(firing.date):
+        facts |= {"non_working_day": firing.date.isoformat(), "calendar": str(trigger.calendar)}
+    audit.record(actor, action, trigger, after=facts)
+
+
+def _occurrence_of(firing: Firing, wanted: datetime | None) -> datetime:
+    first, last = firing.scheduled_for, firing.last_scheduled_for
+    if firing.outcome not in RUNNABLE_BY_HAND or first is None or last is None:
+        raise Conflict(_("Only a missed, paused or skipped occurrence of a time trigger can be run by hand."))
+    if wanted is None or wanted in (first, last):
+        return wanted or last
+    schedule = Schedule(cron.parse(firing.numbers["cron"]), ZoneInfo(firing.numbers["timezone"]))
+    if not first < wanted < last or preview(schedule, wanted - timedelta(seconds=1), 1) != [wanted]:
+        raise ValidationError({"scheduled_for": _("This firing records no occurrence at that time.")})
+    return wanted

@@ -1,0 +1,44 @@
+"""Triggers that the system disables. The caller holds the trigger's lock."""
+
+from django.db.models import F
+from django.utils.translation import gettext as _
+
+from jobs.models import Job, JobState
+from tenants import audit
+from tenants.actor import Actor
+from tenants.alerts import raise_alert
+from tenants.models import Severity
+from tenants.zones import spell
+from triggers import beat_rows
+from triggers.models import Trigger
+
+
+def disable_at_its_date(trigger: Trigger) -> None:
+    assert trigger.disable_at
+    when = spell(trigger.disable_at, trigger.timezone)
+    _disable(trigger, Severity.INFO, _("It was set to be disabled at %(time)s.") % {"time": when})
+
+
+def keeps_faulting(trigger: Trigger) -> bool:
+    if not (limit := trigger.disable_after_faults):
+        return False
+    ended = Job.objects.filter(trigger_id=trigger.pk, ended_at__gte=trigger.enabled_at)
+    # A job that was stopped says nothing of the process, either way.
+    states = ended.exclude(state=JobState.STOPPED).order_by(F("ended_at").desc(), "-id").values_list("state")
+    return list(states[:limit]) == [(JobState.FAULTED,)] * limit
+
+
+def disable_for_faults(trigger: Trigger) -> None:
+    reason = _("Its last %(count)s jobs faulted.") % {"count": trigger.disable_after_faults}
+    _disable(trigger, Severity.ERROR, reason)
+
+
+def _disable(trigger: Trigger, severity: str, reason: str) -> None:
+    trigger.enabled, trigger.disabled_reason = False, reason
+    trigger.next_fire_at = trigger.next_run_at = trigger.recheck_at = None
+    trigger.save(update_fields=["enabled", "disabled_reason", "next_fire_at", "next_run_at", "recheck_at"])
+    beat_rows.disable(trigger)
+    actor = Actor.system(trigger.folder.tenant).because(reason)
+    audit.record(actor, "update", trigger, {"enabled": True}, {"enabled": False})
+    message = _("Trigger %(trigger)s was disabled. %(reason)s") % {"trigger": trigger, "reason": reason}
+    raise_alert(severity, f"disabled:{trigger.pk}", trigger, message)

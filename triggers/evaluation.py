@@ -1,0 +1,145 @@
+"""Evaluating a queue trigger: how many jobs its queue calls for now. The caller holds the trigger's lock."""
+
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Count, Min, Q
+from django.utils.translation import gettext as _
+
+from jobs.eligibility import open_jobs
+from jobs.making import CountBy, later, lock_processes, make_jobs
+from jobs.models import RUNNING, JobState
+from queues.claiming import claimable
+from queues.models import ItemStatus, QueueItem
+from tenants.alerts import raise_alert
+from tenants.models import Severity
+from tenants.zones import spell
+from triggers import beat_rows, explaining, opening, recording, scaling
+from triggers.models import Cause, Firing, Outcome, Trigger
+from triggers.orders import order_for
+
+# Orchestrator's words, which programs may match: not translated.
+AT_MAXIMUM = "The trigger could not create a job as the maximum number of jobs has been reached"
+
+
+@dataclass(frozen=True)
+class Hold:
+    outcome: str
+    reason: str
+    until: datetime | None = None
+
+
+def evaluate(trigger: Trigger, cause: str, now: datetime) -> Firing:
+    """Decide, act and record. The caller saves the trigger's state."""
+    hold = hold_on(trigger, now)
+    values = {"outcome": hold.outcome, "reason": hold.reason} if hold else _scale(trigger, now)
+    if trigger.recheck_at is None or trigger.recheck_at <= now:
+        trigger.recheck_at = now + beat_rows.recheck_interval(trigger)
+    wake = hold.until if hold else _next_deferred(trigger, now)
+    trigger.next_fire_at = min(filter(None, (trigger.recheck_at, wake, trigger.disable_at)))
+    return recording.record([recording.new_firing(trigger, now, cause=cause, **values)])[0]
+
+
+def start_one(trigger: Trigger, started_by: str, now: datetime) -> Firing:
+    """One job, whatever the item count, within the maximum. The caller saves the trigger's state."""
+    lock_processes([trigger.process_id])
+    settings, load = settings_of(trigger), job_load(trigger)
+    counted = scaling.decide(settings, load).counted
+    if counted >= settings.max_jobs:
+        values: dict[str, Any] = {"outcome": Outcome.AT_MAXIMUM, "reason": AT_MAXIMUM}
+    else:
+        values = {
+            "outcome": Outcome.STARTED,
+            "reason": _("Started 1 job."),
+            "jobs": _start(trigger, 1, started_by),
+        }
+    values |= {"cause": Cause.BY_HAND, "numbers": {"counted": counted, "max_jobs": settings.max_jobs}}
+    return recording.record([recording.new_firing(trigger, now, started_by=started_by, **values)])[0]
+
+
+def hold_on(trigger: Trigger, now: datetime) -> Hold | None:
+    """What keeps it from starting anything at this moment."""
+    zone = trigger.timezone
+    if trigger.paused:
+        return Hold(Outcome.PAUSED, explaining.why_paused())
+    if until := opening.end_of_days_off(now, zone, trigger.working_days):
+        return Hold(Outcome.SKIPPED, explaining.why_skipped(trigger, trigger.local_date(now)), until)
+    opens, closes = trigger.working_from, trigger.working_until
+    if opens is not None and closes is not None and (until := opening.next_opening(now, zone, opens, closes)):
+        return Hold(
+            Outcome.OUTSIDE_HOURS, _("It is outside working hours until %s.") % spell(until, zone), until
+        )
+    if (until := trigger.back_off_until) and until > now:
+        reason = _("A job ended without giving any item a result, so it waits until %s.") % spell(until, zone)
+        return Hold(Outcome.BACKING_OFF, reason, until)
+    return None
+
+
+def settings_of(trigger: Trigger) -> scaling.Settings:
+    pending_only = trigger.folder.tenant.pending_jobs_strategy
+    return scaling.Settings(
+        trigger.min_items, trigger.max_jobs, trigger.items_per_job or 1, trigger.scaling, pending_only
+    )
+
+
+def job_load(trigger: Trigger) -> scaling.Load:
+    """The load without its items."""
+    own = trigger.count_jobs_by == CountBy.TRIGGER
+    jobs = open_jobs().filter(Q(trigger_id=trigger.pk) if own else Q(process=trigger.process_id))
+    counts = jobs.aggregate(
+        pending=Count("pk", filter=Q(state=JobState.PENDING)),
+        running=Count("pk", filter=Q(state__in=RUNNING)),
+        unclaimed=Count("pk", filter=Q(state__in=RUNNING, claimed_item=False)),
+    )
+    return scaling.Load(new=0, arrived=trigger.arrived, **counts)
+
+
+def load_of(trigger: Trigger, now: datetime) -> scaling.Load:
+    """Items are counted only as far as the answer could change."""
+    assert trigger.queue_id
+    load = job_load(trigger)
+    enough = scaling.enough_items(settings_of(trigger), load)
+    return replace(load, new=claimable(trigger.queue_id, now)[:enough].count())
+
+
+def back_off(trigger: Trigger, now: datetime) -> None:
+    """After a job that gave no item a result. Jobs that fail together count once."""
+    assert trigger.queue_id
+    if (trigger.back_off_until or now) <= now and claimable(trigger.queue_id, now).exists():
+        longest = int(beat_rows.recheck_interval(trigger).total_seconds())
+        trigger.back_off_seconds = scaling.next_back_off(trigger.back_off_seconds, longest)
+        trigger.back_off_until = later(now, trigger.back_off_seconds)
+
+
+def end_back_off(trigger: Trigger) -> None:
+    trigger.back_off_seconds, trigger.back_off_until = 0, None
+
+
+def _scale(trigger: Trigger, now: datetime) -> dict[str, Any]:
+    if trigger.count_jobs_by == CountBy.PROCESS:
+        lock_processes([trigger.process_id])  # its own jobs are guarded by its own lock
+    settings, load = settings_of(trigger), load_of(trigger, now)
+    decision = scaling.decide(settings, load)
+    values = {
+        "reason": scaling.explain(settings, load, decision),
+        "numbers": asdict(settings) | asdict(load) | asdict(decision),
+    }
+    if decision.start:
+        return {"outcome": Outcome.STARTED, "jobs": _start(trigger, decision.start), **values}
+    if decision.at_maximum and not trigger.alerted_at_maximum:
+        trigger.alerted_at_maximum = True
+        raise_alert(Severity.INFO, f"maximum:{trigger.pk}", trigger, AT_MAXIMUM)
+    return {"outcome": Outcome.AT_MAXIMUM if decision.at_maximum else Outcome.NOT_NEEDED, **values}
+
+
+def _start(trigger: Trigger, count: int, started_by: str = "") -> list[Any]:
+    order = order_for(trigger, count=count, count_by=CountBy.NONE, started_by=started_by)
+    make_jobs([order])
+    trigger.arrived, trigger.alerted_at_maximum = 0, False
+    return order.jobs
+
+
+def _next_deferred(trigger: Trigger, now: datetime) -> datetime | None:
+    deferred = QueueItem.objects.filter(queue=trigger.queue_id, status=ItemStatus.NEW, defer_until__gt=now)
+    return deferred.aggregate(first=Min("defer_until"))["first"]

@@ -1,0 +1,140 @@
+"""Settling time triggers: jobs, firings and cursors, written in bulk in the caller's transaction."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.utils.translation import gettext as _
+
+from jobs.making import CountBy, Order, make_jobs
+from tenants import bulk
+from tenants.alerts import raise_alert
+from tenants.models import Severity
+from triggers import disabling, explaining, outages, recording
+from triggers.models import Firing, MissedRuns, Outcome, Trigger
+from triggers.orders import order_for
+from triggers.progress import Progress
+from triggers.schedule import Run, Schedule
+from triggers.settlement import CATCH_UP, LATE_AFTER, Pause, Settlement, sort_out
+
+CURSOR = ("progress", "settled_through", "next_fire_at", "next_run_at", "error")
+
+
+@dataclass
+class _Due:
+    trigger: Trigger
+    settlement: Settlement
+    orders: list[tuple[Run, bool, Order]]  # the flag says that it is late
+
+
+def fire(triggers: Sequence[Trigger], now: datetime, *, moved: bool = False, catch_up: bool = True) -> None:
+    """Settle all that is due of these enabled time triggers, whose locks the caller holds.
+
+    With `moved`, their working days have just changed: what is due was moved into the past, and is missed.
+    """
+    batch = [_settle(trigger, now, moved, catch_up) for trigger in triggers]
+    _drop_what_has_run(batch)
+    if orders := [order for due in batch for _run, _late, order in due.orders]:
+        make_jobs(orders)
+    firings: list[Firing] = []
+    merged: list[Firing] = []
+    for due in batch:
+        firings += _not_run(due, now, moved)
+        for run, late, order in due.orders:
+            firings.append(explaining.of_run(due.trigger, run, order, now, late=late))
+            merged += [explaining.of_merged(firings[-1], other) for other in run.occurrences[1:]]
+    _alert_on_missed(batch, now, moved)
+    for firing in firings:
+        if firing.outcome in {Outcome.PENDING_LIMIT, Outcome.NO_ROBOTS}:
+            _alert_on_dropped(firing)
+    recording.record(firings, merged)
+    bulk.update(triggers, CURSOR)
+    for trigger in triggers:
+        if trigger.disable_at and trigger.disable_at <= now and not moved:
+            disabling.disable_at_its_date(trigger)
+
+
+def move_cursor(trigger: Trigger, schedule: Schedule, progress: Progress, now: datetime) -> None:
+    decision, end = progress.next_decision(schedule), trigger.disable_at
+    run = progress.next_run(schedule) if trigger.calendar_id or trigger.working_day_of_month else decision
+    trigger.progress, trigger.error = progress.to_json(), ""
+    trigger.settled_through = max(now, trigger.settled_through or now)
+    trigger.next_fire_at = min(filter(None, (decision, end)), default=None)
+    trigger.next_run_at = None if run and end and run >= end else run
+
+
+def _settle(trigger: Trigger, now: datetime, moved: bool, catch_up: bool) -> _Due:
+    schedule, end = trigger.schedule, trigger.disable_at
+    if moved:  # up to when it was settled under the old days: a run that fell due since is merely due
+        now = min(now, trigger.settled_through or now)
+    horizon = min(now, end - timedelta(milliseconds=1)) if end else now
+    spans, progress = Progress.from_json(trigger.progress).settle(schedule, horizon)
+    move_cursor(trigger, schedule, progress, now)
+    late_before = math.inf if moved else now.timestamp() - LATE_AFTER
+    settlement = sort_out(
+        spans, late_before, _pauses(trigger), CATCH_UP[trigger.missed_runs] if catch_up else 0
+    )
+    # On time first: the runs that `run_all` makes are free of the pending limit, and must not use it up.
+    runs = [(run, False) for run in settlement.on_time], [(run, True) for run in settlement.caught_up]
+    ordered = runs[0] + runs[1] if trigger.missed_runs == MissedRuns.RUN_ALL else runs[1] + runs[0]
+    return _Due(trigger, settlement, [(run, late, _order(trigger, run, late)) for run, late in ordered])
+
+
+def _pauses(trigger: Trigger) -> list[Pause]:
+    if trigger.paused:
+        return [(-math.inf, math.inf)]
+    scopes = (trigger.folder, trigger.folder.tenant)
+    return [
+        (each.paused_at.timestamp(), each.resumed_at.timestamp())
+        for each in scopes
+        if each.paused_at and each.resumed_at
+    ]
+
+
+def _order(trigger: Trigger, run: Run, late: bool) -> Order:
+    unlimited = late and trigger.missed_runs == MissedRuns.RUN_ALL
+    count_by = CountBy.NONE if unlimited else trigger.count_jobs_by
+    return order_for(trigger, scheduled_for=run.occurrences[0].nominal, count_by=count_by)
+
+
+def _drop_what_has_run(batch: list[_Due]) -> None:
+    """The cursor should never offer such a run. If it does, the constraint must not wedge the trigger."""
+    keys = {run.occurrences[0].key for due in batch for run, _late, _order in due.orders}
+    ran = Firing.objects.filter(trigger__in=[due.trigger.pk for due in batch], occurrence__in=keys)
+    if done := set(ran.values_list("trigger", "occurrence")):
+        for due in batch:
+            due.orders = [
+                each for each in due.orders if (due.trigger.pk, each[0].occurrences[0].key) not in done
+            ]
+
+
+def _not_run(due: _Due, now: datetime, moved: bool) -> list[Firing]:
+    trigger, settlement = due.trigger, due.settlement
+    why_missed = explaining.why_moved_into_past if moved else explaining.why_late
+    spans = [
+        *((span, Outcome.SKIPPED, explaining.why_skipped(trigger, span.day)) for span in settlement.skipped),
+        *((span, Outcome.PAUSED, explaining.why_paused()) for span in settlement.paused),
+        *((span, Outcome.MISSED, why_missed()) for span in settlement.missed),
+    ]
+    spans.sort(key=lambda each: each[0][0].at)
+    return [explaining.of_span(trigger, span, outcome, reason, now) for span, outcome, reason in spans]
+
+
+def _alert_on_missed(batch: list[_Due], now: datetime, moved: bool) -> None:
+    late = [due.trigger for due in batch if due.settlement.missed or due.settlement.caught_up]
+    if moved:
+        for trigger in late:
+            message = _("Trigger %(trigger)s missed a run. %(why)s")
+            details = {"trigger": trigger, "why": explaining.why_moved_into_past()}
+            raise_alert(Severity.ERROR, f"moved:{trigger.pk}", trigger, message % details)
+    elif late:
+        outages.alert_on_outage(
+            {trigger.folder.tenant for trigger in late}, now - timedelta(seconds=LATE_AFTER)
+        )
+
+
+def _alert_on_dropped(firing: Firing) -> None:
+    trigger = firing.trigger
+    message = _("Trigger %(trigger)s made no job: %(why)s") % {"trigger": trigger, "why": firing.reason}
+    raise_alert(Severity.WARN, f"dropped:{trigger.pk}", trigger, message)

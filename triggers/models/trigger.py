@@ -1,0 +1,242 @@
+from datetime import date, datetime
+from functools import cached_property
+from typing import Any, ClassVar
+
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+from django_celery_beat.models import CrontabSchedule, PeriodicTask
+from timezone_field import TimeZoneField
+
+from calendars.models import Calendar
+from calendars.workdays import WorkingDays
+from jobs.eligibility import Aim
+from jobs.making import MAX_JOBS_AT_ONCE, CountBy
+from jobs.models import PRIORITY_RANGE, Account, Machine, Process, Robot, StopStrategy
+from queues.models import Queue
+from tenants import clock
+from tenants.models import InFolder
+from tenants.rights import Right
+from triggers import cron, scaling, schedule
+
+YEAR_IN_SECONDS = 366 * 24 * 3600
+
+
+class Kind(models.TextChoices):
+    TIME = "time", _("Time")
+    QUEUE = "queue", _("Queue")
+
+
+class Target(models.TextChoices):
+    DYNAMIC = "dynamic", _("Any free robot")
+    SPECIFIC_ROBOTS = "specific_robots", _("Specific robots")
+    ALL_ROBOTS = "all_robots", _("All robots")
+
+
+class MissedRuns(models.TextChoices):
+    SKIP = "skip", _("Skip them")
+    RUN_ONCE = "run_once", _("Run the latest one")
+    RUN_ALL = "run_all", _("Run them all, up to the latest 100")
+
+
+class OnNonWorkingDay(models.TextChoices):
+    SKIP = schedule.SKIP, _("Skip the run")
+    NEXT = schedule.NEXT, _("Run on the next working day")
+    PREVIOUS = schedule.PREVIOUS, _("Run on the working day before")
+
+
+class Scaling(models.TextChoices):
+    BACKLOG = scaling.BACKLOG, _("Backlog")
+    CLAIMS = scaling.CLAIMS, _("Claims")
+    ARRIVALS = scaling.ARRIVALS, _("Arrivals")
+
+
+class QuartzSchedule(CrontabSchedule):
+    """Beat's crontab row, with the two fields that Quartz adds. Each belongs to one trigger."""
+
+    PARTS = ("second", "minute", "hour", "day_of_month", "month_of_year", "day_of_week", "year")
+
+    second = models.CharField(max_length=240)
+    year = models.CharField(max_length=700, blank=True)
+
+    def __str__(self) -> str:
+        return " ".join(getattr(self, part) for part in self.PARTS).strip()
+
+
+def _between(low: int, high: int) -> list[Any]:
+    return [MinValueValidator(low), MaxValueValidator(high)]
+
+
+def _optional_seconds(label: Any) -> "models.PositiveIntegerField[Any, int | None]":
+    return models.PositiveIntegerField(label, null=True, blank=True, validators=_between(1, YEAR_IN_SECONDS))
+
+
+class Trigger(InFolder):
+    write_right = Right.OPERATE
+    KIND: ClassVar[str] = ""
+
+    kind = models.CharField(_("type"), max_length=5, choices=Kind, editable=False)
+    enabled = models.BooleanField(_("enabled"), default=True)
+    process = models.ForeignKey(Process, models.PROTECT, related_name="triggers", verbose_name=_("process"))
+    input_arguments = models.JSONField(_("input arguments"), default=dict, blank=True)
+    priority = models.PositiveSmallIntegerField(
+        _("job priority"),
+        null=True,
+        blank=True,
+        validators=PRIORITY_RANGE,
+        help_text=_("From 1 to 100. Leave empty to use the process's."),
+    )
+    timezone = TimeZoneField(_("time zone"), blank=True)
+    calendar = models.ForeignKey(
+        Calendar,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="triggers",
+        verbose_name=_("Non-working day restrictions"),
+    )
+    account = models.ForeignKey(Account, models.PROTECT, null=True, blank=True, verbose_name=_("account"))
+    machine = models.ForeignKey(Machine, models.PROTECT, null=True, blank=True, verbose_name=_("machine"))
+    hostname = models.CharField(_("hostname"), max_length=255, blank=True)
+    count_jobs_by = models.CharField(_("jobs to count"), max_length=10, choices=CountBy, blank=True)
+
+    disable_at = models.DateTimeField(_("disable at"), null=True, blank=True)
+    disable_after_faults = models.PositiveSmallIntegerField(
+        _("disable after faulted jobs in a row"), null=True, blank=True, validators=_between(1, 1000)
+    )
+    stop_strategy = models.CharField(
+        _("how to stop"), max_length=10, choices=StopStrategy, default=StopStrategy.SOFT_STOP
+    )
+    stop_after_seconds = _optional_seconds(_("stop a job after"))
+    kill_after_seconds = _optional_seconds(_("then kill it after"))
+    alert_pending_seconds = _optional_seconds(_("alert when pending for"))
+    alert_running_seconds = _optional_seconds(_("alert when running for"))
+
+    # Time triggers. Their expression is `cron`.
+    target = models.CharField(_("execution target"), max_length=20, choices=Target, default=Target.DYNAMIC)
+    job_count = models.PositiveIntegerField(_("jobs"), default=1, validators=_between(1, MAX_JOBS_AT_ONCE))
+    robots = models.ManyToManyField(Robot, blank=True, related_name="triggers", verbose_name=_("robots"))
+    missed_runs = models.CharField(
+        _("missed runs"), max_length=10, choices=MissedRuns, default=MissedRuns.SKIP
+    )
+    on_non_working_day = models.CharField(
+        _("on a non-working day"), max_length=10, choices=OnNonWorkingDay, default=OnNonWorkingDay.SKIP
+    )
+    working_day_of_month = models.SmallIntegerField(
+        _("working day of the month"),
+        null=True,
+        blank=True,
+        validators=_between(-31, 31),
+        help_text=_("Keep only the runs on this working day. A negative number counts from the end."),
+    )
+
+    # Queue triggers. A queue has one trigger in all the folders that share it.
+    queue = models.OneToOneField(
+        Queue,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="trigger",
+        verbose_name=_("queue"),
+        error_messages={"unique": _("This queue already has a trigger, here or in a folder that shares it.")},
+    )
+    min_items = models.PositiveIntegerField(
+        _("items to start the first job"), default=1, validators=_between(1, 1_000_000)
+    )
+    max_jobs = models.PositiveIntegerField(
+        _("most jobs pending and running"), default=1, validators=_between(1, MAX_JOBS_AT_ONCE)
+    )
+    items_per_job = models.PositiveIntegerField(
+        _("items for each further job"), null=True, blank=True, validators=_between(1, 1_000_000)
+    )
+    reassess_on_completion = models.BooleanField(_("reassess when a job ends"), default=True)
+    scaling = models.CharField(_("scaling rule"), max_length=10, choices=Scaling, default=Scaling.BACKLOG)
+    working_from = models.TimeField(_("working hours from"), null=True, blank=True)
+    working_until = models.TimeField(_("working hours until"), null=True, blank=True)
+
+    # The stored schedule. Only `triggers.beat_rows` writes these rows.
+    task = models.OneToOneField(PeriodicTask, models.PROTECT, related_name="+", editable=False)
+    crontab = models.OneToOneField(
+        QuartzSchedule, models.PROTECT, null=True, related_name="+", editable=False
+    )
+
+    # State, which changes only under the trigger's lock.
+    next_fire_at = models.DateTimeField(null=True, editable=False)  # the scheduler's next business with it
+    next_run_at = models.DateTimeField(_("next run"), null=True, editable=False)
+    settled_through = models.DateTimeField(null=True, editable=False)  # only moves forward
+    progress = models.JSONField(default=dict, editable=False, blank=True)
+    enabled_at = models.DateTimeField(default=clock.now, editable=False)
+    disabled_reason = models.TextField(_("disabled because"), blank=True, editable=False)
+    error = models.TextField(_("error"), blank=True, editable=False)
+    recheck_at = models.DateTimeField(_("next re-check"), null=True, editable=False)
+    back_off_seconds = models.PositiveIntegerField(default=0, editable=False)
+    back_off_until = models.DateTimeField(null=True, editable=False)
+    arrived = models.PositiveBigIntegerField(default=0, editable=False)
+    alerted_at_maximum = models.BooleanField(default=False, editable=False)
+
+    class Meta(InFolder.Meta):
+        verbose_name = _("trigger")
+        indexes = [
+            # The scheduler's tick reads due triggers only.
+            models.Index(fields=["kind", "next_fire_at"], name="trigger_due")
+        ]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **(kwargs if args else {"kind": self.KIND} | kwargs))
+
+    def refresh_from_db(self, using: Any = None, fields: Any = None, from_queryset: Any = None) -> None:
+        if fields is None:
+            vars(self).pop("cron", None)
+        super().refresh_from_db(using, fields, from_queryset)
+
+    def clean_fields(self, exclude: Any = None) -> None:
+        state = {field.name for field in self._meta.fields if not field.editable}
+        super().clean_fields(state | set(exclude or ()))
+
+    @cached_property
+    def cron(self) -> str:
+        return str(self.crontab or "")
+
+    @property
+    def working_days(self) -> WorkingDays:
+        return self.calendar.working_days if self.calendar else WorkingDays()
+
+    @property
+    def schedule(self) -> "schedule.Schedule":
+        rules = (self.working_days, self.on_non_working_day, self.working_day_of_month)
+        return schedule.Schedule(cron.parse(self.cron), self.timezone, *rules)
+
+    @property
+    def aim(self) -> Aim:
+        """Where its dynamic jobs may run."""
+        return Aim(None, self.account_id, self.machine_id, self.hostname)
+
+    @property
+    def paused(self) -> bool:
+        return self.folder.paused or self.folder.tenant.paused
+
+    def local_date(self, instant: datetime) -> date:
+        return instant.astimezone(self.timezone).date()
+
+
+class OfKind(models.Manager[Any]):
+    def get_queryset(self) -> models.QuerySet[Any]:
+        return super().get_queryset().filter(kind=self.model.KIND)
+
+
+class TimeTrigger(Trigger):
+    KIND = Kind.TIME
+    objects = OfKind()
+
+    class Meta:
+        proxy = True
+        verbose_name = _("time trigger")
+
+
+class QueueTrigger(Trigger):
+    KIND = Kind.QUEUE
+    objects = OfKind()
+
+    class Meta:
+        proxy = True
+        verbose_name = _("queue trigger")

@@ -1,0 +1,36 @@
+"""The jobs that a trigger asks for."""
+
+from typing import Any
+
+from jobs.eligibility import Aim, robots_for
+from jobs.making import Deadlines, Order
+from triggers.models import Target, Trigger
+
+
+def order_for(trigger: Trigger, **differences: Any) -> Order:
+    dynamic = trigger.target == Target.DYNAMIC
+    usual = {
+        "process": trigger.process,
+        "aims": [trigger.aim] if dynamic else _assigned(trigger),
+        "count": trigger.job_count if dynamic else 1,
+        "count_by": trigger.count_jobs_by,
+        "input_arguments": trigger.input_arguments,
+        "priority": trigger.priority,
+        "trigger_id": trigger.pk,
+        "trigger_name": trigger.name,
+        "deadlines": Deadlines(
+            trigger.stop_strategy,
+            trigger.stop_after_seconds,
+            trigger.kill_after_seconds,
+            trigger.alert_pending_seconds,
+            trigger.alert_running_seconds,
+        ),
+    }
+    return Order(**usual | differences)
+
+
+def _assigned(trigger: Trigger) -> list[Aim]:
+    robots = robots_for(trigger.folder_id, trigger.process.environment_id)
+    if trigger.target == Target.SPECIFIC_ROBOTS:
+        robots = robots.filter(triggers=trigger)
+    return [Aim(robot_id) for robot_id in robots.order_by("pk").values_list("pk", flat=True)]

@@ -1,0 +1,88 @@
+"""Which nominal occurrences of a schedule are settled: run, or recorded as not run.
+
+One instant cannot say that, because a calendar may run the 25th before the 24th is over, or owe Saturday
+until Monday. So it is kept by period, in terms that no calendar edit changes.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from itertools import islice, takewhile
+from typing import Any, Self
+
+from triggers.schedule import NEXT, Run, Schedule, Span, runs_in
+from triggers.wall_clock import instant
+
+MAX_PREVIEW = 1000
+
+
+@dataclass(frozen=True)
+class Progress:
+    since: date  # every earlier period is settled
+    done: Mapping[str, int] = field(default_factory=dict)  # period: the last settled mark
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(date.fromisoformat(stored["since"]), stored["done"])
+
+    def to_json(self) -> dict[str, Any]:
+        return {"since": self.since.isoformat(), "done": dict(self.done)}
+
+    @classmethod
+    def starting(cls, schedule: Schedule, now: datetime) -> "Progress":
+        """That of a new trigger: every run after `now` is open, those moved from earlier days too."""
+        since = now.astimezone(schedule.zone).date()
+        if schedule.on_non_working_day == NEXT:
+            since = schedule.days.nearest(since - timedelta(1), -1)
+        return cls(since).passing(schedule, now)
+
+    def passing(self, schedule: Schedule, now: datetime) -> "Progress":
+        """Give up, unrecorded, whatever would have run by now: an edit never fires the past."""
+        # In another zone it may still be yesterday.
+        since = min(self.since, now.astimezone(schedule.zone).date())
+        return Progress(since, self.done).settle(schedule, now)[1]
+
+    def open_spans(self, schedule: Schedule, *, with_skipped: bool = True) -> Iterator[Span]:
+        for span in schedule.spans(self.since, with_skipped=with_skipped):
+            rest = span.split(self.done[span.period], by="mark")[1] if span.period in self.done else span
+            if rest:
+                yield rest
+
+    def settle(self, schedule: Schedule, now: datetime) -> tuple[list[Span], "Progress"]:
+        """What is due by now, and the progress once that is settled."""
+        today = now.astimezone(schedule.zone).date()
+        due, done, since = [], dict(self.done), max(today, self.since)
+        for span in self.open_spans(schedule):
+            if span.day > today and span.runs_on > today:
+                break
+            past, coming = span.split(now.timestamp())
+            if past:
+                due.append(past)
+                done[span.period] = past[-1].mark
+            if coming:
+                since = min(since, span.day)
+        first = since.isoformat()
+        return due, Progress(since, {key: mark for key, mark in done.items() if key >= first[: len(key)]})
+
+    def next_decision(self, schedule: Schedule) -> datetime | None:
+        """When something is next run or skipped."""
+        return _earliest(self.open_spans(schedule))
+
+    def next_run(self, schedule: Schedule) -> datetime | None:
+        return _earliest(self.open_spans(schedule, with_skipped=False))
+
+    def runs(self, schedule: Schedule) -> Iterator[Run]:
+        return runs_in(self.open_spans(schedule, with_skipped=False))
+
+
+def preview(schedule: Schedule, after: datetime, count: int) -> list[datetime]:
+    """The next runs of a trigger made at `after`."""
+    return [run.at for run in islice(Progress.starting(schedule, after).runs(schedule), count)]
+
+
+def _earliest(spans: Iterator[Span]) -> datetime | None:
+    first = next(spans, None)
+    if first is None:
+        return None
+    together = takewhile(lambda span: span.runs_on == first.runs_on, spans)
+    return instant(min(span[0].at for span in (first, *together)))

@@ -1,0 +1,138 @@
+"""What triggers do when something below them changes."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import F, Q
+from django.db.models.functions import Least
+from django.db.models.signals import m2m_changed, post_save, pre_delete
+from django.dispatch import receiver
+from django.utils.translation import gettext as _
+
+from calendars.changes import calendar_changed, calendar_changing, calendar_zone_changed
+from calendars.models import Calendar
+from jobs.making import CountBy
+from jobs.models import Job, JobState, Robot
+from jobs.signals import job_ended, job_suspended
+from queues.models import Queue, QueueItem
+from queues.signals import item_got_result, item_postponed, items_added
+from tenants import clock
+from tenants.editing import Edit
+from tenants.errors import Conflict
+from tenants.models import Tenant
+from tenants.tenancy import tenant_changed
+from triggers import beat_rows, due, firing, loading
+from triggers.models import Cause, Kind, Trigger
+from triggers.reminders import remind
+from triggers.zone_changes import follow_zone
+
+
+@receiver(post_save, sender=QueueItem)
+def on_item_saved(instance: QueueItem, created: bool, **kwargs: Any) -> None:
+    if created:
+        _remind_queue(
+            instance.queue_id, Cause.ITEM_RETURNED if instance.retry_number else Cause.ITEMS_ADDED, 1
+        )
+
+
+@receiver(items_added)
+def on_items_added(queue_id: int, count: int, **kwargs: Any) -> None:
+    _remind_queue(queue_id, Cause.ITEMS_ADDED, count)
+
+
+@receiver(item_postponed)
+def on_item_postponed(item: QueueItem, **kwargs: Any) -> None:
+    _remind_queue(item.queue_id, Cause.ITEM_RETURNED, 0)
+
+
+@receiver(item_got_result)
+def on_item_result(item: QueueItem, **kwargs: Any) -> None:
+    for trigger_id in _enabled(queue=item.queue_id, back_off_seconds__gt=0):
+        remind(trigger_id, Cause.ITEM_RESULT)
+
+
+@receiver([job_ended, job_suspended])
+def on_job_over(job: Job, **kwargs: Any) -> None:
+    faulted = job.state == JobState.FAULTED
+    own = Q(pk=job.trigger_id) & (Q(kind=Kind.QUEUE) | Q(disable_after_faults__isnull=False))
+    counting_it = Q(kind=Kind.QUEUE, process=job.process_id, count_jobs_by=CountBy.PROCESS)
+    for trigger_id in _enabled(own | counting_it):
+        is_own = trigger_id == job.trigger_id
+        remind(
+            trigger_id, Cause.JOB_ENDED, faulted=is_own and faulted, fruitless=is_own and not job.gave_result
+        )
+
+
+@receiver(calendar_changing)
+def settle_under_old_days(calendar: Calendar, **kwargs: Any) -> None:
+    loading.lock_ids(calendar.triggers.all())
+    _fire_users_of(calendar, partial(firing.fire, now=clock.now()))
+
+
+@receiver(calendar_changed)
+def follow_new_days(calendar: Calendar, **kwargs: Any) -> None:
+    _fire_users_of(calendar, partial(firing.fire, now=clock.now(), moved=True))
+    for trigger_id in _enabled(calendar=calendar, kind=Kind.QUEUE):
+        remind(trigger_id, Cause.CALENDAR)
+
+
+@receiver(calendar_zone_changed)
+def on_calendar_zone_changed(edit: Edit[Calendar], **kwargs: Any) -> None:
+    follow_zone(edit, edit.obj.triggers.all(), edit.obj.zone)
+
+
+@receiver(tenant_changed)
+def on_tenant_changed(edit: Edit[Tenant], **kwargs: Any) -> None:
+    tenant = edit.obj
+    triggers = Trigger.objects.filter(folder__tenant=tenant)
+    if edit.changes("timezone"):
+        follow_zone(edit, triggers.filter(calendar__isnull=False, calendar__timezone=None), tenant.zone)
+    if edit.changes("queue_recheck_minutes"):
+        rechecked = loading.lock_ids(triggers.filter(kind=Kind.QUEUE, recheck_at__isnull=False))
+        beat_rows.point_at_recheck_interval(tenant)
+        soon = edit.at + timedelta(minutes=tenant.queue_recheck_minutes)
+        Trigger.objects.filter(pk__in=rechecked).update(
+            recheck_at=soon, next_fire_at=Least(F("next_fire_at"), soon)
+        )
+
+
+@receiver(m2m_changed, sender=Queue.shared_with.through)
+def keep_queue_within_reach(instance: Any, action: str, pk_set: set[int], **kwargs: Any) -> None:
+    if action != "pre_remove" or not isinstance(instance, Queue):
+        return
+    if Trigger.objects.filter(queue=instance, folder__in=pk_set - {instance.folder_id}).exists():
+        raise ValidationError(
+            {"shared_with": _("The queue's trigger is in a folder that you are taking off.")}
+        )
+
+
+@receiver(pre_delete, sender=Robot)
+def keep_chosen_robots(instance: Robot, **kwargs: Any) -> None:
+    if names := ", ".join(instance.triggers.values_list("name", flat=True)):
+        raise Conflict(_("%(robot)s is a target of %(triggers)s.") % {"robot": instance, "triggers": names})
+
+
+def _enabled(*conditions: Q, **lookups: Any) -> list[int]:
+    return list(
+        Trigger.objects.filter(*conditions, enabled=True, **lookups)
+        .order_by("pk")
+        .values_list("pk", flat=True)
+    )
+
+
+def _remind_queue(queue_id: int, cause: str, added: int, *, look_again: bool = True) -> None:
+    if found := _enabled(queue=queue_id):
+        remind(found[0], cause, added=added)
+    elif look_again:
+        # A trigger that is being enabled at this moment cannot see our items yet, nor we it.
+        transaction.on_commit(lambda: _remind_queue(queue_id, cause, added, look_again=False), robust=True)
+
+
+def _fire_users_of(calendar: Calendar, fire: Callable[[list[Trigger]], None]) -> None:
+    ids = _enabled(calendar=calendar, kind=Kind.TIME)
+    for start in range(0, len(ids), due.BATCH):
+        due.fire_each(ids[start : start + due.BATCH], fire)

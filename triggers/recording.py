@@ -1,0 +1,99 @@
+"""Storing decisions: firings, and the record by date that is kept for good."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from django.db.models import OuterRef, Subquery
+
+from jobs.models import Job
+from tenants import bulk
+from triggers.models import DayRecord, Firing, Outcome, Trigger
+
+MERGED = ("count", "last_at", "last_scheduled_for", "reason", "numbers", "cause")
+
+
+def new_firing(trigger: Trigger, now: datetime, jobs: Sequence[Job] = (), **values: Any) -> Firing:
+    usual = {
+        "date": trigger.local_date(now),
+        "last_scheduled_for": values.get("scheduled_for"),
+        "calendar_id": trigger.calendar_id,
+        "jobs_created": len(jobs),
+        "job_ids": [job.pk for job in jobs],
+    }
+    return Firing(trigger=trigger, first_at=now, last_at=now, **usual | values)
+
+
+def record(firings: Sequence[Firing], also_by_date: Sequence[Firing] = ()) -> list[Firing]:
+    """Store firings, and return the row that each went into. The caller holds their triggers' locks."""
+    _record_days([*firings, *also_by_date])
+    latest = _latest_of({firing.trigger_id for firing in firings if not firing.jobs_created})
+    rows, fresh, grown = [], [], {}
+    for firing in firings:
+        row = latest.get(firing.trigger_id)
+        if row and _alike(row, firing):
+            firing.count += row.count
+            for name in MERGED:
+                setattr(row, name, getattr(firing, name))
+            if row.pk:
+                grown[row.pk] = row
+        else:
+            row = latest[firing.trigger_id] = firing
+            fresh.append(firing)
+        rows.append(row)
+    bulk.insert(fresh)
+    bulk.update(list(grown.values()), MERGED)
+    return rows
+
+
+def latest_firing_id() -> Subquery:
+    """For a queryset of triggers."""
+    return Subquery(Firing.objects.filter(trigger=OuterRef("pk")).order_by("-id").values("id")[:1])
+
+
+def _latest_of(trigger_ids: set[int]) -> dict[int, Firing]:
+    ids = Trigger.objects.filter(pk__in=trigger_ids).annotate(latest=latest_firing_id()).values("latest")
+    return {firing.trigger_id: firing for firing in Firing.objects.filter(pk__in=ids)} if trigger_ids else {}
+
+
+def _alike(one: Firing, other: Firing) -> bool:
+    if one.jobs_created or other.jobs_created or one.started_by or other.started_by:
+        return False
+    # A row of occurrences stands for every instant of its expression between the first and the last.
+    if one.scheduled_for and (one.reason, one.numbers) != (other.reason, other.numbers):
+        return False
+    return (one.outcome, one.date, one.moved_to) == (other.outcome, other.date, other.moved_to)
+
+
+def _record_days(firings: Sequence[Firing]) -> None:
+    firings = [each for each in firings if each.calendar_id and each.outcome != Outcome.NOT_NEEDED]
+    if not firings:
+        return
+    stored = DayRecord.objects.filter(
+        trigger_id__in={each.trigger_id for each in firings}, date__in={each.date for each in firings}
+    )
+    records = {_day_key(each): each for each in stored}
+    for firing in firings:
+        blank = _day_record(firing)
+        day = records.setdefault(_day_key(blank), blank)
+        day.count += firing.count
+        day.jobs_created += firing.jobs_created
+        day.last_at = max(day.last_at, firing.last_at)
+    bulk.update([day for day in records.values() if day.pk], ("count", "jobs_created", "last_at"))
+    bulk.insert([day for day in records.values() if not day.pk])
+
+
+def _day_key(day: DayRecord) -> tuple[Any, ...]:
+    return day.trigger_id, day.calendar_id, day.date, day.outcome, day.moved_to, day.by_hand
+
+
+def _day_record(firing: Firing) -> DayRecord:
+    trigger = firing.trigger
+    copied = ("calendar_id", "trigger_id", "date", "outcome", "moved_to", "first_at", "last_at")
+    return DayRecord(
+        tenant_id=trigger.folder.tenant_id,
+        folder_id=trigger.folder_id,
+        trigger_name=trigger.name,
+        by_hand=bool(firing.started_by),
+        **{name: getattr(firing, name) for name in copied},
+    )

@@ -1,0 +1,82 @@
+"""Celery beat's scheduler. Triggers fire in the database; only housekeeping goes through the broker."""
+
+import logging
+import threading
+import time
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import Error, close_old_connections, connection
+from django_celery_beat.schedulers import DatabaseScheduler
+
+from tenants import clock, heartbeats
+from tenants.models import Tenant
+from triggers import due, outages
+from triggers.settlement import LATE_AFTER
+
+logger = logging.getLogger(__name__)
+
+
+class TriggerScheduler(DatabaseScheduler):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self._beat_at = 0.0
+        self._failing_since: datetime | None = None
+        self._closed = threading.Event()
+        super().__init__(*args, **kwargs)
+
+    def setup_schedule(self) -> None:
+        # Beat's own loop gets a thread, so that a broker that is down cannot hold triggers up.
+        threading.Thread(target=self._keep_house, name="housekeeping", daemon=True).start()
+
+    def enabled_models_qs(self) -> Any:
+        """Housekeeping only: the parent would read and parse every trigger's row."""
+        return self.Model.objects.enabled().filter(name__in=self.app.conf.beat_schedule)
+
+    def tick(self) -> float:
+        """Fire what is due, and return the seconds to sleep."""
+        try:
+            self._beat()
+            more = due.fire_due()
+        except Exception as error:
+            logger.warning("The scheduler will try again: %s", error, exc_info=not isinstance(error, Error))
+            self._failing_since = self._failing_since or clock.now()
+            connection.close()
+            return 1
+        self._failing_since = None
+        close_old_connections()
+        # Every run is due on a whole second.
+        return 0 if more else 1.001 - clock.now().microsecond / 1e6
+
+    def should_sync(self) -> bool:
+        return False  # when housekeeping last ran is not worth a write
+
+    def sync(self) -> None:
+        self._dirty.clear()
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _beat(self) -> None:
+        if time.monotonic() < self._beat_at and self._failing_since is None:
+            return
+        heartbeats.beat(heartbeats.SCHEDULER)
+        self._beat_at = time.monotonic() + heartbeats.EVERY
+        if self._failing_since and clock.now() - self._failing_since > timedelta(seconds=LATE_AFTER):
+            affected = Tenant.objects.filter(folder__trigger__enabled=True).distinct()
+            outages.alert_on_outage(affected, self._failing_since)
+
+    def _keep_house(self) -> None:
+        while not self._closed.is_set():
+            try:
+                self._initial_read = True
+                self.update_from_dict(self.app.conf.beat_schedule)
+                while (
+                    self.app.conf.beat_schedule.keys() <= self.schedule.keys() and not self._closed.is_set()
+                ):
+                    wait = super().tick()
+                    close_old_connections()
+                    self._closed.wait(min(wait, 1))
+            except Exception as error:
+                logger.warning("Housekeeping will be tried again: %s", error)
+            connection.close()
+            self._closed.wait(1)

@@ -1,0 +1,29 @@
+"""Keeping triggers in their calendar's zone when the tenant's or the calendar's zone changes."""
+
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from tenants import editing
+from tenants.editing import Edit
+from tenants.zones import same_zone
+from triggers import loading
+from triggers.models import Trigger
+
+NAMES_SHOWN = 50
+
+
+def follow_zone(edit: Edit[Any], triggers: QuerySet[Trigger], zone: ZoneInfo) -> None:
+    """Move the triggers if the edit asks for that, or else refuse it with their names."""
+    stranded = [
+        each for each in loading.load(loading.lock_ids(triggers)) if not same_zone(each.timezone, zone)
+    ]
+    if stranded and not edit.values.get("move_triggers"):
+        names = [each.name for each in stranded[:NAMES_SHOWN]] + ["…"] * (len(stranded) > NAMES_SHOWN)
+        message = _("These triggers use a calendar in the old time zone: %s. Choose to move them too.")
+        raise ValidationError({"timezone": message % ", ".join(names)})
+    for trigger in stranded:
+        editing.update(edit.actor, trigger, timezone=zone)
