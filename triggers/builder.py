@@ -34,8 +34,8 @@ class Frequency(models.TextChoices):
 
 # The parts of a recipe that each frequency reads.
 PARTS: dict[str, tuple[str, ...]] = {
-    Frequency.MINUTELY: ("every_minutes", "first_hour", "last_hour", "weekdays"),
-    Frequency.HOURLY: ("every_hours", "minute", "first_hour", "last_hour", "weekdays"),
+    Frequency.MINUTELY: ("every_minutes", "first_hour", "last_hour", "active_days"),
+    Frequency.HOURLY: ("every_hours", "minute", "first_hour", "last_hour", "active_days"),
     Frequency.DAILY: ("at",),
     Frequency.WEEKLY: ("at", "weekdays"),
     Frequency.MONTHLY: ("at", "month_day", "months"),
@@ -53,7 +53,8 @@ class Recipe:
     first_hour: int = 0
     last_hour: int = 23
     at: time = time(9)
-    weekdays: Sequence[int] = EVERY_WEEKDAY
+    active_days: Sequence[int] = EVERY_WEEKDAY
+    weekdays: Sequence[int] = (2,)  # Monday
     month_day: str = "1"
     months: Sequence[int] = EVERY_MONTH
     cron: str = ""
@@ -85,7 +86,7 @@ class Recipe:
         return hours if step == 1 else f"{hours}/{step}"
 
     def _days_of_week(self) -> str:
-        return "* * ?" if len(self.weekdays) == 7 else f"? * {weekday_list(list(self.weekdays))}"
+        return "* * ?" if len(self.active_days) == 7 else f"? * {weekday_list(list(self.active_days))}"
 
     def _months(self) -> str:
         return "*" if len(self.months) == 12 else ",".join(MONTH_NAMES[n - 1] for n in sorted(self.months))
@@ -110,7 +111,7 @@ def _candidates(cron: Cron) -> Iterator[Recipe]:
     if day in DAYS_OF_MONTH or weekday in WEEKDAYS_OF_MONTH:
         yield Recipe(Frequency.MONTHLY, at=at, month_day=weekday if day == "?" else day, months=cron.months)
     first, last = _hour_range(hours)
-    repeating = Recipe(first_hour=first, last_hour=last, weekdays=weekdays)
+    repeating = Recipe(first_hour=first, last_hour=last, active_days=weekdays)
     if _step(minutes) in MINUTE_STEPS:
         yield replace(repeating, frequency=Frequency.MINUTELY, every_minutes=_step(minutes))
     if _step(hours) in HOUR_STEPS:

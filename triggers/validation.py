@@ -1,10 +1,12 @@
 """What a trigger must satisfy to be saved. Each check names its field."""
 
 from datetime import datetime
+from zoneinfo import ZoneInfo
 
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
+from calendars.models import Calendar
 from jobs import targets
 from jobs.making import CountBy
 from jobs.models import StopStrategy
@@ -51,9 +53,8 @@ def _arguments(edit: Edit[Trigger]) -> None:
         targets.check_arguments(trigger.input_arguments, trigger.process.input_arguments, copies)
 
 
-def _zone(edit: Edit[Trigger]) -> None:
-    trigger, calendar = edit.obj, edit.obj.calendar
-    if calendar is None or same_zone(trigger.timezone, calendar.zone) or _only_disables(edit):
+def check_zone(zone: ZoneInfo, calendar: Calendar | None) -> None:
+    if calendar is None or same_zone(zone, calendar.zone):
         return
     if calendar.timezone:
         message = _(
@@ -61,7 +62,12 @@ def _zone(edit: Edit[Trigger]) -> None:
         )
     else:
         message = _("A trigger with a calendar must use the tenant's time zone, %(wanted)s, not %(given)s.")
-    raise ValidationError({"timezone": message % {"wanted": calendar.zone, "given": trigger.timezone}})
+    raise ValidationError({"timezone": message % {"wanted": calendar.zone, "given": zone}})
+
+
+def _zone(edit: Edit[Trigger]) -> None:
+    if not _only_disables(edit):
+        check_zone(edit.obj.timezone, edit.obj.calendar)
 
 
 def _hostname(edit: Edit[Trigger]) -> None:

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from triggers.cron import Cron, Times, parse
-from triggers.cron_days import DayRule, MonthDays, OneDay, Weekdays
+from triggers.cron_days import DayRule, MonthDays, OneDay, Weekdays, parse_days
 from triggers.cron_fields import YEAR, runs
 
 DAY_SECONDS = 86400
@@ -25,6 +25,10 @@ def describe(cron_text: str, working_day_of_month: int | None = None) -> str:
     cron = parse(cron_text)
     parts = [_times(cron.times), _dates(cron, working_day_of_month), _years(cron.years)]
     return " ".join(part for part in parts if part)
+
+
+def month_day_name(day_of_month: str, day_of_week: str) -> str:
+    return _days(parse_days(day_of_month, day_of_week))
 
 
 def weekday_name(weekday: int) -> str:
@@ -97,7 +101,11 @@ def _dates(cron: Cron, working_day: int | None) -> str:
     rule = cron.day_rule
     months = _listed(cron.months, MONTHS.__getitem__) if len(cron.months) < 12 else ""
     if working_day:
-        words = {"day": _working_day(working_day), "months": months or _("every month"), "days": _days(rule)}
+        words = {
+            "day": working_day_name(working_day),
+            "months": months or _("every month"),
+            "days": _days(rule),
+        }
         if _every_day(rule):
             return _("on %(day)s of %(months)s") % words
         return _("on %(day)s of %(months)s, if it is %(days)s") % words
@@ -110,7 +118,7 @@ def _dates(cron: Cron, working_day: int | None) -> str:
     return (_("%(days)s in %(months)s") % {"days": days, "months": months}).strip() if months else days
 
 
-def _working_day(number: int) -> str:
+def working_day_name(number: int) -> str:
     if number == -1:
         return _("the last working day")
     return (_("the %s working day") if number > 0 else _("the %s last working day")) % ordinal(abs(number))

@@ -12,7 +12,7 @@ from triggers.builder import Frequency, Recipe, recipe_for
     ("recipe", "cron"),
     [
         (Recipe("minutely", every_minutes=1), "0 * * * * ?"),
-        (Recipe("minutely", first_hour=8, last_hour=17, weekdays=(2, 3, 4, 5, 6)), "0 0/15 8-17 ? * MON-FRI"),
+        (Recipe("minutely", first_hour=8, last_hour=17, active_days=range(2, 7)), "0 0/15 8-17 ? * MON-FRI"),
         (Recipe("hourly", every_hours=2, minute=5), "0 5 0/2 * * ?"),
         (Recipe("hourly", every_hours=2, first_hour=22, last_hour=6), "0 0 22-6/2 * * ?"),
         (Recipe("daily", at=time(13, 30)), "0 30 13 * * ?"),
@@ -38,6 +38,7 @@ def test_every_built_schedule_reopens_as_it_was_saved():
             "last_hour": rng.choice([23, rng.randrange(24)]),
             "at": time(rng.randrange(24), rng.randrange(60)),
             "weekdays": tuple(sorted(rng.sample(range(1, 8), rng.randint(1, 7)))),
+            "active_days": tuple(sorted(rng.sample(range(1, 8), rng.randint(1, 7)))),
             "month_day": rng.choice(builder.DAYS_OF_MONTH + builder.WEEKDAYS_OF_MONTH),
             "months": tuple(sorted(rng.sample(range(1, 13), rng.randint(1, 12)))),
         }

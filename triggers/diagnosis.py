@@ -1,0 +1,138 @@
+"""Why is nothing running now? The answer for one trigger at this moment. It changes nothing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db import models
+from django.db.models import Count, Min
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from jobs.eligibility import Aim, open_jobs, robots_for
+from jobs.models import ON_A_ROBOT, WANTING_A_ROBOT, JobState, RobotState
+from jobs.waiting_reasons import reason_for
+from queues.models import ItemStatus, QueueItem
+from tenants import heartbeats
+from tenants.zones import spell
+from triggers import evaluation, scaling, validation
+from triggers.models import Kind, Outcome, Target, Trigger
+from triggers.settlement import LATE_AFTER
+
+
+class Level(models.TextChoices):
+    PROBLEM = "problem"  # someone has to act
+    WAITING = "waiting"  # held back, as configured
+    FINE = "fine"
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    level: str
+    message: str
+
+
+def diagnose(trigger: Trigger, now: datetime) -> list[Finding]:
+    """Problems come first."""
+    findings = [*_switches(trigger), *_jobs(trigger)]
+    if trigger.enabled:
+        findings += _scheduler(trigger, now)
+        findings += _schedule(trigger, now) if trigger.kind == Kind.TIME else _queue(trigger, now)
+    if not any(finding.code == "jobs_waiting" for finding in findings):
+        findings += _robots(trigger)
+    findings += [Finding("warning", Level.PROBLEM, text) for text in validation.warnings_for(trigger)]
+    return sorted(findings, key=lambda finding: finding.level != Level.PROBLEM)
+
+
+def _switches(trigger: Trigger) -> Iterator[Finding]:
+    if trigger.error:
+        yield Finding("error", Level.PROBLEM, _("The scheduler could not handle it: %s") % trigger.error)
+    if not trigger.enabled and trigger.disabled_reason:
+        yield Finding("disabled", Level.PROBLEM, _("The system disabled it. %s") % trigger.disabled_reason)
+    elif not trigger.enabled:
+        yield Finding("disabled", Level.WAITING, _("It is disabled, so it starts jobs only by hand."))
+    for scope in (trigger.folder.tenant, trigger.folder):
+        if scope.paused and scope.paused_at:
+            words = {"scope": scope, "since": spell(scope.paused_at, trigger.timezone)}
+            message = _("All triggers of %(scope)s have been paused since %(since)s.") % words
+            yield Finding("paused", Level.WAITING, message)
+
+
+def _jobs(trigger: Trigger) -> Iterator[Finding]:
+    jobs = open_jobs().filter(trigger_id=trigger.pk)
+    if count := jobs.filter(state__in=ON_A_ROBOT).count():
+        message = ngettext("%d of its jobs is running.", "%d of its jobs are running.", count)
+        yield Finding("jobs_running", Level.FINE, message % count)
+    if count := jobs.filter(state=JobState.SUSPENDED).count():
+        message = ngettext(
+            "%d job is suspended until resumed.", "%d jobs are suspended until resumed.", count
+        )
+        yield Finding("jobs_suspended", Level.WAITING, message % count)
+    waiting: dict[str, int] = {}
+    groups = jobs.filter(state__in=WANTING_A_ROBOT).values_list("process__environment", *Aim.COLUMNS)
+    for environment_id, *aim, count in groups.annotate(Count("pk")):
+        reason = reason_for(trigger.folder_id, environment_id, Aim(*aim))
+        waiting[reason] = waiting.get(reason, 0) + count
+    for reason, count in waiting.items():
+        message = ngettext("%d job is waiting for a robot.", "%d jobs are waiting for a robot.", count)
+        yield Finding("jobs_waiting", Level.WAITING, f"{message % count} {reason}")
+
+
+def _scheduler(trigger: Trigger, now: datetime) -> Iterator[Finding]:
+    if not heartbeats.alive(heartbeats.SCHEDULER):
+        yield Finding("no_scheduler", Level.PROBLEM, _("No scheduler is running, so nothing starts on time."))
+    elif trigger.next_fire_at and now - trigger.next_fire_at > timedelta(seconds=LATE_AFTER):
+        message = _("The scheduler is behind: this trigger has been due since %s.")
+        yield Finding("overdue", Level.PROBLEM, message % spell(trigger.next_fire_at, trigger.timezone))
+
+
+def _schedule(trigger: Trigger, now: datetime) -> Iterator[Finding]:
+    today = trigger.local_date(now)
+    if not trigger.working_days.is_working(today):
+        message = _("Today is a non-working day in %s.") % trigger.calendar
+        yield Finding("non_working_day", Level.WAITING, message)
+    last = trigger.firings.order_by("-id").first()
+    if last and last.outcome in (Outcome.MISSED, Outcome.PENDING_LIMIT, Outcome.NO_ROBOTS):
+        message = _("Its last run made no job: %s.") % last.reason.rstrip(".")
+        yield Finding("last_run_dropped", Level.WAITING, message)
+    if trigger.next_run_at is None:
+        yield Finding("no_more_runs", Level.WAITING, _("Its schedule has no more runs."))
+    elif trigger.next_run_at > now:
+        message = _("Its next run is not due until %s.") % spell(trigger.next_run_at, trigger.timezone)
+        yield Finding("not_due", Level.FINE, message)
+    else:
+        message = _("A run has been due since %s.") % spell(trigger.next_run_at, trigger.timezone)
+        yield Finding("due", Level.WAITING, message)
+
+
+def _queue(trigger: Trigger, now: datetime) -> Iterator[Finding]:
+    hold = evaluation.hold_on(trigger, now)
+    if hold and hold.outcome != Outcome.PAUSED:
+        level = Level.PROBLEM if hold.outcome == Outcome.BACKING_OFF else Level.WAITING
+        yield Finding(
+            "non_working_day" if hold.outcome == Outcome.SKIPPED else hold.outcome, level, hold.reason
+        )
+    settings, load = evaluation.settings_of(trigger), evaluation.load_of(trigger, now)
+    decision = scaling.decide(settings, load)
+    level = Level.WAITING if load.new else Level.FINE
+    yield Finding("backlog", level, scaling.explain(settings, load, decision) + ".")
+    if decision.start and not hold and trigger.recheck_at:
+        message = _("It looks again when an item is added, or at %s.")
+        yield Finding(
+            "awaiting_recheck", Level.WAITING, message % spell(trigger.recheck_at, trigger.timezone)
+        )
+    deferred = QueueItem.objects.filter(queue=trigger.queue_id, status=ItemStatus.NEW, defer_until__gt=now)
+    if first := deferred.aggregate(first=Min("defer_until"))["first"]:
+        message = _("Deferred items do not count yet; the first falls due at %s.")
+        yield Finding("items_deferred", Level.WAITING, message % spell(first, trigger.timezone))
+
+
+def _robots(trigger: Trigger) -> Iterator[Finding]:
+    robots = robots_for(trigger.folder_id, trigger.process.environment_id, trigger.aim)
+    if trigger.target == Target.SPECIFIC_ROBOTS:
+        robots = robots.filter(triggers=trigger)
+    if not robots:
+        yield Finding("no_robots", Level.PROBLEM, _("No robot matches its folder, environment and target."))
+    elif not any(robot.state == RobotState.CONNECTED and not robot.drained for robot in robots):
+        yield Finding("robots_away", Level.PROBLEM, _("Every robot that may run it is offline or drained."))
