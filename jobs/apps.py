@@ -8,3 +8,4 @@ class JobsConfig(AppConfig):
 
     def ready(self) -> None:
         from jobs import editors  # noqa: F401 - registers them
+        from jobs.secrets import editor  # noqa: F401

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.dispatch import Signal
 
-from jobs import job_tokens, logs
+from jobs import equipping, job_tokens, logs
 from jobs.models import Job
 
 # Sent with `job` and `briefing`, which receivers in the apps above may add to.
@@ -19,7 +19,6 @@ def briefing_for(job: Job) -> dict[str, Any]:
         "key": job.key,
         "run": job.run,
         "process": job.process.name,
-        "command": job.process.command,
         "input_arguments": job.input_arguments,
         "resume_state": job.output_arguments if resumed else None,
         "scheduled_for": job.scheduled_for,
@@ -30,9 +29,8 @@ def briefing_for(job: Job) -> dict[str, Any]:
         "robot_key": job.robot.key,
         "token": job_tokens.token_for(job),
         "log_offset": logs.size(job) if resumed else 0,
-        "package": None,
-        "secrets": {},
         "item": None,
+        **equipping.equipment(job),
     }
     briefing_prepared.send(Job, job=job, briefing=briefing)
     return briefing

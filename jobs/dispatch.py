@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import Count
 
 from jobs.eligibility import Aim, full_machines, jobs_for, jobs_wanting_a_robot, open_jobs, robots_for
+from jobs.equipping import equip
 from jobs.making import later
 from jobs.models import Job, JobState, Robot
 from jobs.presence import require_session
@@ -64,4 +65,6 @@ def _start(job: Job, robot: Robot) -> None:
     job.started_at = job.started_at or now
     job.alert_at = later(now, job.alert_running_seconds)
     job.save(update_fields=["state", "run", "robot", "hostname", "session", "started_at", "alert_at"])
-    job_starting.send(Job, job=job)
+    equip(job)
+    if job.ended_at is None:
+        job_starting.send(Job, job=job)

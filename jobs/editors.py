@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.db.models import Q
 from django.db.models.signals import pre_delete
 from django.dispatch import receiver
@@ -10,7 +11,9 @@ from django.utils.translation import gettext as _
 from jobs import targets
 from jobs.eligibility import open_jobs
 from jobs.models import Account, Environment, Machine, Process, Robot
-from tenants import editing
+from jobs.packages import versions
+from jobs.signals import version_changed, versions_changing
+from tenants import editing, locking
 from tenants.actor import Actor
 from tenants.editing import Edit, Editor
 from tenants.errors import Conflict
@@ -19,11 +22,40 @@ from tenants.models import Folder
 
 class ProcessEditor(Editor[Process]):
     model = Process
-    fields = ("folder", "name", "description", "command", "environment", "input_arguments", "priority")
+    fields = (
+        "folder",
+        "name",
+        "description",
+        "command",
+        "environment",
+        "input_arguments",
+        "priority",
+        "package",
+        "pinned",
+        "secrets",
+    )
     hidden = ("input_arguments",)
 
+    def lock(self, edit: Edit[Process]) -> None:
+        locking.lock(edit.actor.tenant)  # so that no version is published meanwhile
+        if not edit.adding:
+            versions_changing.send(Process, processes=[edit.obj])
+        super().lock(edit)
+
+    def complete(self, edit: Edit[Process]) -> None:
+        versions.settle(edit)
+
     def validate(self, edit: Edit[Process]) -> None:
-        targets.check_arguments(edit.obj.input_arguments)
+        process = edit.obj
+        if not process.command:
+            raise ValidationError({"command": _("Give a command, or choose a package.")})
+        if any(secret.folder_id != process.folder_id for secret in edit.value("secrets")):
+            raise ValidationError({"secrets": _("Choose secrets of the process's folder.")})
+        targets.check_arguments(process.input_arguments, process.package.arguments if process.package else {})
+
+    def after_change(self, edit: Edit[Process]) -> None:
+        if not edit.adding and edit.changes("package"):
+            version_changed.send(Process, edit=edit)
 
     def remove(self, actor: Actor, obj: Process) -> None:
         _refuse_if_open_jobs(obj, Q(process=obj))

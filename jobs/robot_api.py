@@ -2,18 +2,20 @@
 
 from typing import Any, cast
 
+from django.http import FileResponse
 from django.shortcuts import get_object_or_404
 from django.urls import path
 from django.utils.translation import gettext as _
 from rest_framework import serializers, status
-from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.exceptions import AuthenticationFailed, NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from jobs import dispatch, logs, machine_keys, presence, reports
 from jobs.briefing import briefing_for
-from jobs.models import Job, JobState, Machine, Robot, StopStrategy
+from jobs.models import ON_A_ROBOT, Job, JobState, Machine, Robot, StopStrategy
+from jobs.packages import storage
 from jobs.waiting_room import RoomFull, room
 from tenants.api.authentication import BearerAuthentication, Caller
 
@@ -143,6 +145,19 @@ class Finish(AgentView):
         return {}
 
 
+class DownloadPackage(AgentView):
+    http_method_names = ["get"]
+
+    def get(self, request: Request, pk: int) -> FileResponse:
+        """A machine gets only the packages of jobs that it is running."""
+        job = get_object_or_404(Job, pk=pk, robot__machine=self.machine, state__in=ON_A_ROBOT)
+        if job.package is None or not (file := storage.path_of(job.package)).exists():
+            raise NotFound(
+                _("The package's file is missing from the server's data folder. Publish it again.")
+            )
+        return FileResponse(file.open("rb"))
+
+
 class Disconnect(AgentView):
     def answer(self, robot: int, session: Any) -> dict[str, Any]:
         presence.disconnect(self.robot(robot), session)
@@ -155,5 +170,6 @@ urlpatterns = [
     path("take/", Take.as_view()),
     path("jobs/<int:pk>/progress/", ReportProgress.as_view()),
     path("jobs/<int:pk>/finish/", Finish.as_view()),
+    path("jobs/<int:pk>/package/", DownloadPackage.as_view()),
     path("disconnect/", Disconnect.as_view()),
 ]

@@ -1,8 +1,14 @@
-"""Each is sent with `job`, inside the transaction and under the job's lock."""
+"""Each is sent inside the transaction."""
 
 from django.dispatch import Signal
 
+# These three are sent with `job`, under its lock.
 job_starting = Signal()
 job_suspended = Signal()
 # Sent twice for a job whose outcome was unknown, if its result arrives late.
 job_ended = Signal()
+
+# Sent with `processes` before they are locked, for those who must take their own locks first.
+versions_changing = Signal()
+# Sent with the `edit` that gave a process another package or version.
+version_changed = Signal()

@@ -1,6 +1,7 @@
 from celery import shared_task
 
 from jobs import deadlines, presence
+from jobs.packages import storage
 
 
 @shared_task
@@ -11,3 +12,8 @@ def enforce_deadlines() -> None:
 @shared_task
 def fault_lost_jobs() -> None:
     presence.fault_lost_jobs()
+
+
+@shared_task
+def remove_unused_packages() -> None:
+    storage.remove_unused_files()

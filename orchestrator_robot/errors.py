@@ -30,3 +30,7 @@ class PackageError(OrchestratorError):
 
 class Killed(Exception):
     """The job was killed before its command could start."""
+
+
+class Suspended(SystemExit):
+    """Ends a script that means to go on later, so its item gets no result."""

@@ -8,7 +8,7 @@ from types import TracebackType
 from typing import Any, Literal, Self
 
 from orchestrator_robot.api import Api
-from orchestrator_robot.errors import BusinessError, Refused
+from orchestrator_robot.errors import BusinessError, Refused, Suspended
 
 Priority = Literal["high", "normal", "low"]
 LONGEST_REASON = 2000
@@ -57,7 +57,7 @@ class Item:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> bool:
-        if self.outcome is not None:
+        if self.outcome is not None or isinstance(error, Suspended):
             return False
         if error is None or (isinstance(error, SystemExit) and not error.code):
             self._succeed_or_fail()

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from orchestrator_robot import jobfolder
 from orchestrator_robot.api import Api
-from orchestrator_robot.errors import OrchestratorError
+from orchestrator_robot.errors import OrchestratorError, Suspended
 from orchestrator_robot.items import Item, Queue, parse_instant
 from orchestrator_robot.jobfolder import JobFolder, parse_object
 from orchestrator_robot.masking import Masker
@@ -51,7 +51,7 @@ class Job:
         self.output(**state)
         if self._folder:
             self._folder.suspend_flag.touch()
-        raise SystemExit(0)
+        raise Suspended(0)
 
     def queue(self, name: str | int) -> Queue:
         """The queue with this name, or this id."""

@@ -160,4 +160,7 @@ def _arguments(arguments: _Table) -> dict[str, Any]:
 def _trigger(trigger: _Table) -> DeclaredTrigger:
     counts = ("min_items", "max_jobs", "items_per_job")
     trigger.allow_only("queue", *counts)
-    return DeclaredTrigger(trigger.text("queue", wanted="a queue's name"), *map(trigger.count, counts))
+    declared = DeclaredTrigger(trigger.text("queue", wanted="a queue's name"), *map(trigger.count, counts))
+    if declared.max_jobs == 1 and declared.items_per_job != 1:
+        raise trigger.error("items_per_job", "applies only when max_jobs is 2 or more")
+    return declared

@@ -9,6 +9,7 @@ HOUSEKEEPING = {
     "tenants.tasks.report_worker_alive": 5,
     "jobs.tasks.enforce_deadlines": 5,
     "jobs.tasks.fault_lost_jobs": 10,
+    "jobs.tasks.remove_unused_packages": 3600,
     "queues.tasks.abandon_stale_items": 60,
 }
 

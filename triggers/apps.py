@@ -7,4 +7,4 @@ class TriggersConfig(AppConfig):
     verbose_name = _("Triggers")
 
     def ready(self) -> None:
-        from triggers import editor, receivers  # noqa: F401 - registers them
+        from triggers import editor, handing, receivers  # noqa: F401 - registers them

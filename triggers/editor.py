@@ -14,7 +14,7 @@ from tenants import clock, locking
 from tenants.actor import Actor
 from tenants.editing import Edit, Editor
 from tenants.models import Tenant
-from triggers import beat_rows, due, evaluation, firing, reminders, validation
+from triggers import beat_rows, declared, due, evaluation, firing, reminders, validation
 from triggers.models import Cause, Kind, Target, Trigger
 from triggers.progress import Progress
 
@@ -69,6 +69,9 @@ class TriggerEditor(Editor[Trigger]):
 
     def fields_of(self, obj: Trigger) -> tuple[str, ...]:
         return self.fields + (TIME_FIELDS if obj.kind == Kind.TIME else QUEUE_FIELDS)
+
+    def read_only(self, obj: Trigger) -> tuple[str, ...]:
+        return declared.SET_BY_PACKAGE if obj.declared else ()
 
     def lock(self, edit: Edit[Trigger]) -> None:
         # The tenant for its zone; a new calendar so that no edit of it overlooks this trigger.

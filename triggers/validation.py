@@ -12,13 +12,15 @@ from jobs.making import CountBy
 from jobs.models import StopStrategy
 from tenants.editing import Edit
 from tenants.zones import same_zone
-from triggers import beat_rows
+from triggers import beat_rows, declared
 from triggers.models import Kind, Target, Trigger
 
 
 def check(edit: Edit[Trigger], now: datetime) -> None:
     errors: dict[str, list[ValidationError]] = {}
-    by_kind = (_cron, _target) if edit.obj.kind == Kind.TIME else (_queue, _scaling, _working_hours)
+    by_kind = (
+        (_cron, _target) if edit.obj.kind == Kind.TIME else (_queue, declared.check, _scaling, _working_hours)
+    )
     for rule in (_process, _arguments, _zone, _hostname, _stopping, *by_kind):
         try:
             rule(edit)

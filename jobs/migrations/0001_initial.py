@@ -1,6 +1,7 @@
 import django.core.validators
 import django.db.models.deletion
 import jobs.models.process
+import tenants.clock
 import uuid
 from django.db import migrations, models
 
@@ -57,6 +58,7 @@ class Migration(migrations.Migration):
                 ('started_by', models.CharField(blank=True, max_length=200, verbose_name='started by')),
                 ('for_hostname', models.CharField(blank=True, max_length=255)),
                 ('hostname', models.CharField(blank=True, max_length=255, verbose_name='hostname')),
+                ('package_version', models.CharField(blank=True, max_length=100, verbose_name='package version')),
                 ('session', models.UUIDField(null=True)),
                 ('run', models.PositiveIntegerField(default=0)),
                 ('exit_code', models.BigIntegerField(null=True, verbose_name='exit code')),
@@ -109,17 +111,47 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='jobs.machine', verbose_name='machine'),
         ),
         migrations.CreateModel(
+            name='Package',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=100, verbose_name='name')),
+                ('version', models.CharField(max_length=100, verbose_name='version')),
+                ('description', models.TextField(blank=True, verbose_name='description')),
+                ('requires_python', models.TextField(blank=True, verbose_name='Python')),
+                ('dependencies', models.JSONField(blank=True, default=list, verbose_name='dependencies')),
+                ('command', models.JSONField(verbose_name='command')),
+                ('arguments', models.JSONField(blank=True, default=dict, verbose_name='default arguments')),
+                ('declared_trigger', models.JSONField(blank=True, null=True, verbose_name='declared trigger')),
+                ('sha256', models.CharField(max_length=64, verbose_name='SHA-256')),
+                ('size', models.PositiveIntegerField(verbose_name='size in bytes')),
+                ('published_at', models.DateTimeField(default=tenants.clock.now, verbose_name='published')),
+                ('published_by', models.CharField(max_length=200, verbose_name='published by')),
+                ('folder', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, to='tenants.folder', verbose_name='folder')),
+            ],
+            options={
+                'verbose_name': 'package',
+                'ordering': ['name', '-id'],
+            },
+        ),
+        migrations.AddField(
+            model_name='job',
+            name='package',
+            field=models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='jobs.package', verbose_name='package'),
+        ),
+        migrations.CreateModel(
             name='Process',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('name', models.CharField(max_length=200, verbose_name='name')),
                 ('description', models.TextField(blank=True, max_length=2000, verbose_name='description')),
                 ('key', models.UUIDField(default=uuid.uuid4, editable=False, unique=True)),
-                ('command', models.JSONField(validators=[jobs.models.process.validate_command], verbose_name='command')),
+                ('command', models.JSONField(blank=True, default=list, validators=[jobs.models.process.validate_command], verbose_name='command')),
                 ('input_arguments', models.JSONField(blank=True, default=dict, verbose_name='default arguments')),
                 ('priority', models.PositiveSmallIntegerField(default=45, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(100)], verbose_name='job priority')),
+                ('pinned', models.BooleanField(default=False, help_text='Stay on this version when a later one is published.', verbose_name='pinned')),
                 ('environment', models.ForeignKey(blank=True, help_text='Leave empty to run on any robot whose machine serves the folder.', null=True, on_delete=django.db.models.deletion.PROTECT, to='jobs.environment', verbose_name='environment')),
                 ('folder', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, to='tenants.folder', verbose_name='folder')),
+                ('package', models.ForeignKey(blank=True, help_text='A package brings its own command. Choosing an earlier version pins it.', null=True, on_delete=django.db.models.deletion.PROTECT, related_name='processes', to='jobs.package', verbose_name='package')),
             ],
             options={
                 'verbose_name': 'process',
@@ -166,6 +198,27 @@ class Migration(migrations.Migration):
             name='robots',
             field=models.ManyToManyField(blank=True, related_name='environments', to='jobs.robot', verbose_name='robots'),
         ),
+        migrations.CreateModel(
+            name='Secret',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=200, verbose_name='name')),
+                ('description', models.TextField(blank=True, max_length=2000, verbose_name='description')),
+                ('key', models.UUIDField(default=uuid.uuid4, editable=False, unique=True)),
+                ('encrypted_value', models.TextField(editable=False)),
+                ('folder', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, to='tenants.folder', verbose_name='folder')),
+            ],
+            options={
+                'verbose_name': 'secret',
+                'ordering': ['name'],
+                'abstract': False,
+            },
+        ),
+        migrations.AddField(
+            model_name='process',
+            name='secrets',
+            field=models.ManyToManyField(blank=True, help_text='Its jobs get these as environment variables.', related_name='processes', to='jobs.secret', verbose_name='secrets'),
+        ),
         migrations.AddConstraint(
             model_name='account',
             constraint=models.UniqueConstraint(fields=('tenant', 'name'), name='account_name_in_tenant', violation_error_code='name_in_use', violation_error_message='This name is already in use.'),
@@ -179,8 +232,8 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=('tenant', 'name'), name='machine_name_in_tenant', violation_error_code='name_in_use', violation_error_message='This name is already in use.'),
         ),
         migrations.AddConstraint(
-            model_name='process',
-            constraint=models.UniqueConstraint(fields=('folder', 'name'), name='process_name_in_folder', violation_error_code='name_in_use', violation_error_message='This name is already in use in this folder.'),
+            model_name='package',
+            constraint=models.UniqueConstraint(fields=('folder', 'name', 'version'), name='package_version_in_folder'),
         ),
         migrations.AddConstraint(
             model_name='robot',
@@ -221,5 +274,13 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='environment',
             constraint=models.UniqueConstraint(fields=('tenant', 'name'), name='environment_name_in_tenant', violation_error_code='name_in_use', violation_error_message='This name is already in use.'),
+        ),
+        migrations.AddConstraint(
+            model_name='secret',
+            constraint=models.UniqueConstraint(fields=('folder', 'name'), name='secret_name_in_folder', violation_error_code='name_in_use', violation_error_message='This name is already in use in this folder.'),
+        ),
+        migrations.AddConstraint(
+            model_name='process',
+            constraint=models.UniqueConstraint(fields=('folder', 'name'), name='process_name_in_folder', violation_error_code='name_in_use', violation_error_message='This name is already in use in this folder.'),
         ),
     ]

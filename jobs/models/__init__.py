@@ -1,6 +1,8 @@
 from jobs.models.fleet import Account, Environment, Machine, Robot, RobotState
 from jobs.models.job import ON_A_ROBOT, RUNNING, WANTING_A_ROBOT, Job, JobState, LogChunk, StopStrategy
+from jobs.models.package import Package
 from jobs.models.process import PRIORITY_RANGE, Process
+from jobs.models.secret import Secret
 
 __all__ = [
     "ON_A_ROBOT",
@@ -13,8 +15,10 @@ __all__ = [
     "JobState",
     "LogChunk",
     "Machine",
+    "Package",
     "Process",
     "Robot",
     "RobotState",
+    "Secret",
     "StopStrategy",
 ]

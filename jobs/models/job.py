@@ -4,6 +4,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from jobs.models.fleet import Account, Machine, Robot
+from jobs.models.package import Package
 from jobs.models.process import Process
 from tenants.models import Folder, Scoped
 from tenants.rights import Right
@@ -69,6 +70,8 @@ class Job(Scoped):
     # Where it runs or ran.
     robot = _history_link(Robot, _("robot"))
     hostname = models.CharField(_("hostname"), max_length=255, blank=True)
+    package = _history_link(Package, _("package"))
+    package_version = models.CharField(_("package version"), max_length=100, blank=True)
     session = models.UUIDField(null=True)
     run = models.PositiveIntegerField(default=0)  # rises at each start: a resumed job starts again
     exit_code = models.BigIntegerField(_("exit code"), null=True)

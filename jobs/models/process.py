@@ -6,6 +6,8 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from jobs.models.fleet import Environment
+from jobs.models.package import Package
+from jobs.models.secret import Secret
 from tenants.limits import validate_json_object
 from tenants.models import InFolder
 
@@ -21,7 +23,7 @@ def validate_command(value: Any) -> None:
 
 
 class Process(InFolder):
-    command = models.JSONField(_("command"), validators=[validate_command])
+    command = models.JSONField(_("command"), default=list, blank=True, validators=[validate_command])
     environment = models.ForeignKey(
         Environment,
         models.PROTECT,
@@ -32,6 +34,25 @@ class Process(InFolder):
     )
     input_arguments = models.JSONField(_("default arguments"), default=dict, blank=True)
     priority = models.PositiveSmallIntegerField(_("job priority"), default=45, validators=PRIORITY_RANGE)
+    package = models.ForeignKey(
+        Package,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="processes",
+        verbose_name=_("package"),
+        help_text=_("A package brings its own command. Choosing an earlier version pins it."),
+    )
+    pinned = models.BooleanField(
+        _("pinned"), default=False, help_text=_("Stay on this version when a later one is published.")
+    )
+    secrets = models.ManyToManyField(
+        Secret,
+        blank=True,
+        related_name="processes",
+        verbose_name=_("secrets"),
+        help_text=_("Its jobs get these as environment variables."),
+    )
 
     class Meta(InFolder.Meta):
         verbose_name = _("process")

@@ -41,6 +41,19 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='PackageRequirements',
+            fields=[
+            ],
+            options={
+                'verbose_name': 'package requirements',
+                'verbose_name_plural': 'package requirements',
+                'proxy': True,
+                'indexes': [],
+                'constraints': [],
+            },
+            bases=('jobs.process',),
+        ),
+        migrations.CreateModel(
             name='Trigger',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -73,6 +86,7 @@ class Migration(migrations.Migration):
                 ('scaling', models.CharField(choices=[('backlog', 'Backlog'), ('claims', 'Claims'), ('arrivals', 'Arrivals')], default='backlog', max_length=10, verbose_name='scaling rule')),
                 ('working_from', models.TimeField(blank=True, null=True, verbose_name='working hours from')),
                 ('working_until', models.TimeField(blank=True, null=True, verbose_name='working hours until')),
+                ('declared', models.BooleanField(default=False, editable=False, verbose_name='declared by its package')),
                 ('next_fire_at', models.DateTimeField(editable=False, null=True)),
                 ('next_run_at', models.DateTimeField(editable=False, null=True, verbose_name='next run')),
                 ('settled_through', models.DateTimeField(editable=False, null=True)),

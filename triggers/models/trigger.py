@@ -153,6 +153,7 @@ class Trigger(InFolder):
     scaling = models.CharField(_("scaling rule"), max_length=10, choices=Scaling, default=Scaling.BACKLOG)
     working_from = models.TimeField(_("working hours from"), null=True, blank=True)
     working_until = models.TimeField(_("working hours until"), null=True, blank=True)
+    declared = models.BooleanField(_("declared by its package"), default=False, editable=False)
 
     # The stored schedule. Only `triggers.beat_rows` writes these rows.
     task = models.OneToOneField(PeriodicTask, models.PROTECT, related_name="+", editable=False)
@@ -240,3 +241,11 @@ class QueueTrigger(Trigger):
     class Meta:
         proxy = True
         verbose_name = _("queue trigger")
+
+
+class PackageRequirements(Process):
+    """A process, as the page that adds its declared trigger sees it."""
+
+    class Meta:
+        proxy = True
+        verbose_name = verbose_name_plural = _("package requirements")

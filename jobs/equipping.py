@@ -1,0 +1,38 @@
+"""What a job gets from its process as it starts: a version of the package, and secrets."""
+
+from typing import Any
+
+from jobs import ending
+from jobs.models import Job, JobState
+from jobs.secrets import encryption
+
+
+def equip(job: Job) -> None:
+    """The caller holds the job's lock. A job that cannot have its secrets is faulted unrun."""
+    assert job.process
+    # A resumed job goes on with the version that it began with.
+    if job.run == 1 and (package := job.process.package):
+        job.package, job.package_version = package, package.version
+        job.input_arguments = package.arguments | job.input_arguments
+        job.save(update_fields=["package", "package_version", "input_arguments"])
+    try:
+        _secrets(job)
+    except encryption.Unreadable as error:
+        ending.end(job, JobState.FAULTED, str(error))
+
+
+def equipment(job: Job) -> dict[str, Any]:
+    """The part of a briefing that says what to run, and with which secrets."""
+    assert job.process
+    package = job.package
+    described = ("name", "version", "sha256", "size")
+    return {
+        "command": (package or job.process).command,
+        "package": package and {name: getattr(package, name) for name in described},
+        "secrets": _secrets(job),
+    }
+
+
+def _secrets(job: Job) -> dict[str, str]:
+    assert job.process
+    return {secret.name: encryption.value_of(secret) for secret in job.process.secrets.all()}

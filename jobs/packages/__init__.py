@@ -1,0 +1,1 @@
+"""Versions of uploaded code, and the processes and jobs that run them."""

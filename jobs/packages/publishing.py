@@ -1,0 +1,105 @@
+"""Publishing and deleting versions."""
+
+import hashlib
+from dataclasses import asdict
+from typing import IO
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils.translation import gettext as _
+from packaging.version import Version
+
+from jobs.eligibility import open_jobs
+from jobs.models import Package, Process
+from jobs.packages import storage, versions
+from jobs.signals import versions_changing
+from orchestrator_robot import archive
+from orchestrator_robot.errors import PackageError
+from tenants import audit, editing, locking
+from tenants.actor import Actor
+from tenants.errors import Conflict
+from tenants.limits import validate_json_object
+from tenants.models import Folder
+from tenants.rights import Right
+
+
+def publish(actor: Actor, file: IO[bytes], folder: Folder | None = None) -> tuple[Package, bool]:
+    """Returns the version, and whether it is new. A refusal leaves every process as it was."""
+    folder = folder or editing.default_folder(actor)
+    actor.require(Right.ADMINISTER, folder)
+    package = _read(file)
+    package.folder, package.published_by = folder, actor.name
+    storage.store(package, file)
+    return _release(actor, package)
+
+
+@transaction.atomic
+def delete_package(actor: Actor, package: Package) -> None:
+    actor.require(Right.ADMINISTER, package)
+    _lock_releases(package)
+    if names := ", ".join(package.processes.values_list("name", flat=True)):
+        raise Conflict(_("%(name)s is in use by %(names)s.") % {"name": package, "names": names})
+    if open_jobs().filter(package=package).exists():
+        raise Conflict(_("%(name)s has jobs that have not ended. Stop them first.") % {"name": package})
+    audit.record(actor, "delete", package, before=_facts(package))
+    package.delete()
+
+
+def _read(file: IO[bytes]) -> Package:
+    try:
+        manifest = asdict(archive.inspect(file))
+        validate_json_object(manifest)
+    except PackageError as error:
+        raise ValidationError({"file": str(error)}) from None
+    except ValidationError as error:
+        raise ValidationError({"file": _("In pyproject.toml: %s") % " ".join(error.messages)}) from None
+    file.seek(0)
+    digest = hashlib.sha256()
+    while block := file.read(archive.MEGABYTE):
+        digest.update(block)
+    declared = manifest.pop("trigger")
+    return Package(**manifest, declared_trigger=declared, sha256=digest.hexdigest(), size=file.tell())
+
+
+@transaction.atomic
+def _release(actor: Actor, package: Package) -> tuple[Package, bool]:
+    _lock_releases(package)
+    stored = _stored_twin(package)
+    if stored is None:
+        package.save()
+        audit.record(actor, "create", package, after=_facts(package))
+    _move_processes(actor.because(_("%s was published.") % package), versions.latest(package))
+    return stored or package, stored is None
+
+
+def _lock_releases(package: Package) -> None:
+    locking.lock(package.folder.tenant)
+    versions_changing.send(Process, processes=Process.objects.filter(package__in=package.versions()))
+
+
+def _stored_twin(package: Package) -> Package | None:
+    for other in package.versions():
+        if Version(other.version) == Version(package.version):
+            if other.sha256 == package.sha256:
+                return other
+            message = _("%s is already published with other content. Raise the version in pyproject.toml.")
+            raise Conflict(message % other, code="version_exists")
+    return None
+
+
+def _move_processes(actor: Actor, latest: Package) -> None:
+    users = Process.objects.filter(package__in=latest.versions()).order_by("pk")
+    for process in users.filter(pinned=False):
+        editing.update(actor, process, package=latest)
+    if users.exists():
+        return
+    namesake = Process.objects.filter(folder=latest.folder_id, name=latest.name).first()
+    if namesake is None:
+        about = {"name": latest.name, "description": latest.description[:2000]}
+        editing.create(actor, Process, folder=latest.folder, package=latest, **about)
+    elif namesake.package is None:
+        editing.update(actor, namesake, package=latest)
+
+
+def _facts(package: Package) -> dict[str, object]:
+    return {name: getattr(package, name) for name in ("version", "sha256", "command", "declared_trigger")}

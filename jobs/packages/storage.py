@@ -1,0 +1,41 @@
+"""Package files, in the data folder. Each is named by its checksum, so it is never written over."""
+
+import os
+import shutil
+import tempfile
+import time
+from pathlib import Path
+from typing import IO
+
+from django.conf import settings
+
+from jobs.models import Package
+
+# A file is stored before its row is committed.
+GRACE_SECONDS = 3600
+
+
+def path_of(package: Package) -> Path:
+    return _folder() / f"{package.sha256}.zip"
+
+
+def store(package: Package, file: IO[bytes]) -> None:
+    _folder().mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=_folder(), suffix=".draft", delete=False) as draft:
+        file.seek(0)
+        shutil.copyfileobj(file, draft)
+        draft.flush()
+        os.fsync(draft.fileno())
+    Path(draft.name).replace(path_of(package))
+
+
+def remove_unused_files() -> None:
+    """Those of deleted versions, and of uploads that were refused or cut short."""
+    used = {path_of(package) for package in Package.objects.only("sha256")}
+    for path in {*_folder().glob("*.zip"), *_folder().glob("*.draft")} - used:
+        if path.stat().st_mtime < time.time() - GRACE_SECONDS:
+            path.unlink(missing_ok=True)
+
+
+def _folder() -> Path:
+    return settings.ORCHESTRATOR_HOME / "packages"

@@ -1,0 +1,1 @@
+"""Passwords and keys, stored encrypted and given only to jobs."""

@@ -1,0 +1,61 @@
+import re
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from jobs.models import Secret
+from jobs.secrets import encryption
+from tenants import audit, locking
+from tenants.actor import Actor
+from tenants.editing import Edit, Editor
+from tenants.errors import Conflict
+
+# Windows allows an environment variable no more.
+LONGEST_VALUE = 32_000
+VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+RESERVED = re.compile(r"(ORCHESTRATOR|UIPATH)_.*|PATH|VIRTUAL_ENV", re.IGNORECASE)
+
+
+class SecretEditor(Editor[Secret]):
+    model = Secret
+    fields = ("folder", "name", "description", "encrypted_value")
+    options = ("value",)
+    hidden = ("encrypted_value",)
+
+    def complete(self, edit: Edit[Secret]) -> None:
+        if edit.adding or "value" in edit.values:
+            edit.obj.encrypted_value = encryption.encrypt(_checked_value(edit.values.get("value")))
+
+    def validate(self, edit: Edit[Secret]) -> None:
+        if not VARIABLE.fullmatch(edit.obj.name):
+            message = _("This names an environment variable: use letters, digits and _, as in ERP_PASSWORD.")
+            raise ValidationError({"name": message})
+        if RESERVED.fullmatch(edit.obj.name):
+            raise ValidationError({"name": _("The robot sets this variable itself. Choose another name.")})
+
+    def remove(self, actor: Actor, obj: Secret) -> None:
+        if names := ", ".join(obj.processes.values_list("name", flat=True)):
+            raise Conflict(_("%(name)s is in use by %(names)s.") % {"name": obj, "names": names})
+        obj.delete()
+
+
+@transaction.atomic
+def encrypt_all_again() -> int:
+    """Move every secret, of every tenant, to the newest key. Returns how many there are."""
+    secrets = list(locking.locked(Secret.objects.select_related("folder__tenant")).order_by("pk"))
+    for secret in secrets:
+        secret.encrypted_value = encryption.encrypt(encryption.value_of(secret))
+        secret.save(update_fields=["encrypted_value"])
+        audit.record(Actor.for_command(secret.folder.tenant), "rotate_key", secret)
+    return len(secrets)
+
+
+def _checked_value(value: str | None) -> str:
+    if not value:
+        raise ValidationError({"value": _("Give the secret's value.")})
+    if "\0" in value or len(value.encode()) > LONGEST_VALUE:
+        raise ValidationError(
+            {"value": _("A secret is at most 32,000 bytes of text, with no NUL character.")}
+        )
+    return value

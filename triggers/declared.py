@@ -1,0 +1,113 @@
+"""Queue triggers that a package's manifest declares."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.dispatch import receiver
+from django.utils.translation import gettext as _
+
+from jobs.models import Process
+from jobs.signals import version_changed, versions_changing
+from queues.models import Queue
+from tenants import editing, locking
+from tenants.actor import Actor
+from tenants.alerts import raise_alert
+from tenants.editing import Edit
+from tenants.errors import Conflict
+from tenants.models import Severity
+from triggers.models import QueueTrigger, Trigger
+
+SET_BY_PACKAGE = ("process", "queue", "min_items", "max_jobs", "items_per_job", "reassess_on_completion")
+
+
+def declaration_of(process: Process) -> dict[str, Any] | None:
+    return process.package.declared_trigger if process.package else None
+
+
+def trigger_of(process: Process) -> QueueTrigger | None:
+    return QueueTrigger.objects.filter(process=process, declared=True).first()
+
+
+def queue_of(process: Process) -> Queue | None:
+    """The declared queue: the folder's own or, failing that, the only one of its name shared with it."""
+    name = (declaration_of(process) or {}).get("queue")
+    named = Queue.objects.filter(Queue.in_folders([process.folder_id]), name=name).distinct()
+    return named.filter(folder=process.folder_id).first() or (named[0] if len(named) == 1 else None)
+
+
+@transaction.atomic
+def add_trigger(actor: Actor, process: Process) -> Trigger:
+    """For the Package requirements page alone."""
+    locking.lock(actor.tenant)  # as a change of version does
+    process.refresh_from_db()
+    if trigger_of(process):
+        raise Conflict(_("This trigger has already been added."))
+    values = _usable_settings(process)
+    name = _("%(process)s on %(queue)s") % {"process": process.name[:90], "queue": values["queue"]}
+    values |= {"folder": process.folder, "name": name}
+    return editing.editor_for(Trigger).save(actor, QueueTrigger(declared=True), values)
+
+
+def check(edit: Edit[Trigger]) -> None:
+    """What the manifest sets can be changed by a manifest only, and no other form makes its trigger."""
+    trigger = edit.obj
+    if trigger.declared:
+        changed = [name for name in SET_BY_PACKAGE if edit.changes(name)]
+        declared = _settings(edit.before.get("process", trigger.process))
+        if wrong := [name for name in changed if edit.value(name) != declared.get(name)]:
+            raise ValidationError(dict.fromkeys(wrong, _("The package sets this. Publish a new version.")))
+    elif edit.changes("process", "queue") and trigger.queue and _is_declared(trigger.process, trigger.queue):
+        message = _("The package declares this trigger. Add it on the process's Package requirements page.")
+        raise ValidationError({"queue": message})
+
+
+@receiver(versions_changing)
+def lock_triggers(processes: Iterable[Process], **kwargs: Any) -> None:
+    declared = Trigger.objects.filter(process__in=processes, declared=True)
+    list(locking.locked(declared).order_by("pk").values_list("pk"))
+
+
+@receiver(version_changed)
+def follow_version(edit: Edit[Process], **kwargs: Any) -> None:
+    process, earlier = edit.obj, edit.before["package"]
+    trigger = trigger_of(process)
+    if trigger is None or declaration_of(process) == earlier.declared_trigger:
+        return
+    if declaration_of(process) is None:
+        _drop(edit.actor, trigger, process)
+        return
+    try:
+        actor = edit.actor.because(_("%s changed its declaration.") % process.package)
+        editing.update(actor, trigger, **_usable_settings(process))
+    except ValidationError as error:
+        message = _("Trigger %(trigger)s cannot follow %(package)s. %(why)s")
+        why = " ".join(error.messages)
+        raise Conflict(message % {"trigger": trigger, "package": process.package, "why": why}) from None
+
+
+def _drop(actor: Actor, trigger: Trigger, process: Process) -> None:
+    reason = _("%s no longer declares it.") % (process.package or process)
+    message = _("Trigger %(trigger)s was deleted. %(reason)s") % {"trigger": trigger, "reason": reason}
+    raise_alert(Severity.WARN, f"undeclared:{trigger.pk}", process, message)
+    editing.delete(actor.because(reason), trigger)
+
+
+def _is_declared(process: Process, queue: Queue) -> bool:
+    return declaration_of(process) is not None and queue == queue_of(process)
+
+
+def _settings(process: Process) -> dict[str, Any]:
+    always = {"process": process, "queue": queue_of(process), "reassess_on_completion": True}
+    return (declaration_of(process) or {}) | always
+
+
+def _usable_settings(process: Process) -> dict[str, Any]:
+    declaration, settings = declaration_of(process), _settings(process)
+    if declaration is None:
+        raise Conflict(_("The package of %s declares no trigger.") % process)
+    if settings["queue"] is None:
+        message = _("Folder %(folder)s needs one queue named %(queue)s. Create it first.")
+        raise Conflict(message % {"folder": process.folder, "queue": declaration["queue"]})
+    return settings

@@ -1,0 +1,40 @@
+"""Each job of a declared trigger is handed one item as it starts."""
+
+from typing import Any
+
+from django.dispatch import receiver
+from django.utils.translation import gettext as _
+
+from jobs import ending, job_tokens
+from jobs.briefing import briefing_prepared
+from jobs.models import Job, JobState
+from jobs.signals import job_starting
+from queues import claiming
+from queues.models import ItemStatus
+from triggers.models import Trigger
+
+METADATA = ("id", "key", "queue", "status", "content", "reference", "priority", "retry_number")
+INSTANTS = ("created_at", "defer_until", "deadline")
+
+
+@receiver(job_starting)
+def claim_item(job: Job, **kwargs: Any) -> None:
+    trigger = _declared_trigger(job)
+    # A resumed job still holds the item that it began with.
+    if not (trigger and trigger.queue) or job.run > 1:
+        return
+    if claiming.claim(job_tokens.actor_for(job), trigger.queue) is None:
+        ending.end(job, JobState.SUCCESSFUL, _("No item was left for it, so nothing was run."))
+
+
+@receiver(briefing_prepared)
+def hand_item(job: Job, briefing: dict[str, Any], **kwargs: Any) -> None:
+    if job.package and job.package.declared_trigger:
+        held = job.items.filter(status=ItemStatus.IN_PROGRESS).order_by("started_at")
+        briefing["item"] = held.values(*METADATA, *INSTANTS).first()
+
+
+def _declared_trigger(job: Job) -> Trigger | None:
+    if not (job.package and job.package.declared_trigger):
+        return None
+    return Trigger.objects.filter(pk=job.trigger_id or 0, declared=True).select_related("queue").first()
