@@ -23,9 +23,9 @@ DEBUG = False
 ALLOWED_HOSTS = env.list("ORCHESTRATOR_ALLOWED_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
 
 INSTALLED_APPS = [
-    "unfold",
+    "unfold.apps.BasicAppConfig",
     "unfold.contrib.filters",
-    "django.contrib.admin",
+    "orchestrator_site.admin_site.apps.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -108,10 +108,21 @@ LOGIN_REDIRECT_URL = "admin:index"
 
 TIME_ZONE = "UTC"
 USE_TZ = True
+FORMAT_MODULE_PATH = "orchestrator_site.formats"
 
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 DATA_UPLOAD_MAX_MEMORY_SIZE = 50 * 1024 * 1024
+
+UNFOLD = {
+    "SITE_TITLE": "Orchestrator",
+    "SITE_HEADER": "Orchestrator",
+    "SITE_URL": None,
+    "SHOW_HISTORY": False,
+    "STYLES": [f"{STATIC_URL}tenants/shell.css"],
+    "SCRIPTS": [f"{STATIC_URL}tenants/shell.js"],
+    "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": f"{STATIC_URL}tenants/icon.svg"}],
+}
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["tenants.api.authentication.TokenAuthentication"],

@@ -5,22 +5,32 @@ from typing import Any, ClassVar
 
 from django import forms
 from django.contrib import messages
+from django.contrib.admin import ShowFacets
+from django.contrib.admin.views.main import PAGE_VAR
 from django.core.exceptions import PermissionDenied, ValidationError
-from django.db import transaction
+from django.db import models, transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
+from django.utils.text import capfirst
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods
+from timezone_field import TimeZoneField
 from unfold.admin import ModelAdmin
 
-from tenants import editing
-from tenants.admin.forms import EditorForm
+from tenants import audit, editing
+from tenants.admin import display
+from tenants.admin.fields import JsonField, ZoneField
+from tenants.admin.forms import EditorForm, show_refusal
+from tenants.admin.lists import CappedPaginator
 from tenants.admin.routes import Route, go_back
 from tenants.admin.workspace import actor_of, workspace_of
-from tenants.models import DEFAULT_FOLDER, Folder, Scoped
+from tenants.models import DEFAULT_FOLDER, AuditEntry, Folder, Scoped
 from tenants.rights import Right
+
+FIELD_CLASSES: dict[type, type[forms.Field]] = {models.JSONField: JsonField, TimeZoneField: ZoneField}
 
 
 class ScopedAdmin(ModelAdmin):
@@ -28,7 +38,24 @@ class ScopedAdmin(ModelAdmin):
 
     data_fields: ClassVar[tuple[str, ...]] = ()  # left out for those who may not read data
     show_full_result_count = False
+    show_facets = ShowFacets.NEVER
     list_per_page = 50
+    list_fullwidth = True
+    list_refresh_seconds = 0  # above 0, the list keeps itself up to date
+    empty_text: Any = ""  # what an empty list says
+    empty_value_display = display.NOTHING
+
+    def row_buttons(self, request: HttpRequest, obj: Any) -> list[str]:
+        """Buttons at the end of a list's row."""
+        return []
+
+    def page_buttons(self, request: HttpRequest, obj: Any) -> list[str]:
+        """Buttons at the top of an object's page."""
+        return self.row_buttons(request, obj)
+
+    def list_buttons(self, request: HttpRequest) -> list[str]:
+        """Buttons at the top of the list, beside Add."""
+        return []
 
     def allows(self, request: HttpRequest, right: Right, obj: Scoped | None = None) -> bool:
         workspace = workspace_of(request)
@@ -63,17 +90,68 @@ class ScopedAdmin(ModelAdmin):
             return rows.filter(self.model.in_folders([workspace.folder.pk]))
         return rows
 
+    def get_list_display(self, request: HttpRequest) -> list[Any]:
+        def buttons(obj: Scoped) -> str:
+            return display.button_row(self.row_buttons(request, obj))
+
+        buttons.short_description = _("Actions")  # type: ignore[attr-defined]
+        has_buttons = type(self).row_buttons is not ScopedAdmin.row_buttons
+        return [*super().get_list_display(request), *[buttons] * has_buttons]
+
+    def get_paginator(self, request: HttpRequest, queryset: Any, per_page: int, *args: Any) -> Any:
+        page = request.GET.get(PAGE_VAR, "")
+        return CappedPaginator(queryset, per_page, max(1, int(page[:9])) if page.isdecimal() else 1)
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        # Filtering by a field in the address would give its values away, one guess at a time.
+        secret = {field.name for field in self.opts.fields if _is_private(field)}.union(self.data_fields)
+        return lookup.split("__")[0] not in secret and super().lookup_allowed(lookup, value, request)
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        ours = {
+            "title": capfirst(self.opts.verbose_name_plural),
+            "buttons": lambda: self.list_buttons(request),
+        }
+        return super().changelist_view(request, ours | (extra_context or {}))
+
+    def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **kwargs: Any) -> Any:
+        if obj := context.get("original"):
+            context["buttons"] = [*self.page_buttons(request, obj), *self.history_button(request, obj)]
+        context["show_save_and_add_another"] = False
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def history_button(self, request: HttpRequest, obj: Scoped) -> list[str]:
+        if not self.admin_site.is_registered(AuditEntry) or isinstance(obj, AuditEntry):
+            return []
+        if not self.allows(request, Right.AUDIT, obj):
+            return []
+        about = {name: value for name, value in audit.pointer_to(obj).items() if name != "object_name"}
+        return [
+            display.link_button(reverse("admin:tenants_auditentry_changelist", query=about), _("History"))
+        ]
+
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if own_class := FIELD_CLASSES.get(type(db_field)):
+            return models.Field.formfield(db_field, form_class=own_class, **kwargs)
+        if db_field.many_to_many:
+            kwargs.setdefault("widget", forms.CheckboxSelectMultiple({"class": "checks"}))
         field = super().formfield_for_dbfield(db_field, request, **kwargs)
-        if isinstance(field, forms.ModelChoiceField) and issubclass(db_field.related_model, Scoped):
+        if isinstance(field, forms.ModelChoiceField):
+            field.widget = getattr(field.widget, "widget", field.widget)  # without Django's pop-up links
             right = self.model.write_right if db_field.name == "folder" else None
-            field.queryset = actor_of(request).visible(field.queryset, right)  # type: ignore[type-var]
+            field.queryset = self.choices_of(request, field.queryset, right)
+        elif isinstance(db_field, models.TextField) and field is not None:
+            field.widget.attrs["rows"] = 2
         return field
+
+    def choices_of(self, request: HttpRequest, rows: Any, right: Right | None = None) -> QuerySet[Any]:
+        return actor_of(request).visible(rows, right).select_related()
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         workspace = workspace_of(request)
-        shared = actor_of(request).visible(Folder.objects.filter(name=DEFAULT_FOLDER))
-        folder = (workspace and workspace.folder) or shared.first()
+        writable = actor_of(request).visible(Folder.objects.all(), self.model.write_right)
+        shared = writable.filter(name=DEFAULT_FOLDER)
+        folder = (workspace and workspace.folder) or shared.first() or writable.first()
         return {"folder": folder, **super().get_changeform_initial_data(request)}
 
     def get_readonly_fields(self, request: HttpRequest, obj: Scoped | None = None) -> list[str]:
@@ -101,7 +179,8 @@ class ScopedAdmin(ModelAdmin):
             for name, route in marked.items()
             if isinstance(route, Route)
         ]
-        return ours + super().get_urls()
+        # Django's history page shows its own log, which stays empty: the audit log takes its place.
+        return ours + [url for url in super().get_urls() if not str(url.name).endswith("_history")]
 
     def url(self, name: str, *args: Any) -> str:
         return reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_{name}", args=args)
@@ -109,6 +188,22 @@ class ScopedAdmin(ModelAdmin):
     def render(self, request: HttpRequest, template: str, **context: Any) -> TemplateResponse:
         shell = {**self.admin_site.each_context(request), "opts": self.opts}
         return TemplateResponse(request, template, shell | context)
+
+    def form_page(
+        self,
+        request: HttpRequest,
+        form: forms.BaseForm,
+        act: Callable[[dict[str, Any]], HttpResponse],
+        template: str = "tenants/form_page.html",
+        **context: Any,
+    ) -> HttpResponse:
+        """Show a form, under a `title` and above a `submit` label, until `act` accepts its values."""
+        if form.is_valid():
+            try:
+                return act(form.cleaned_data)
+            except ValidationError as refusal:
+                show_refusal(form, refusal)
+        return self.render(request, template, form=form, **context)
 
     def _guard(self, view: Callable[..., HttpResponse | None], route: Route) -> Callable[..., HttpResponse]:
         @require_http_methods(list(route.methods))
@@ -120,7 +215,7 @@ class ScopedAdmin(ModelAdmin):
                 raise PermissionDenied
             return self._reporting_refusal(request, lambda: view(request, *objects))
 
-        guarded.route = route  # type: ignore[attr-defined]
+        guarded.route, guarded.model_admin = route, self  # type: ignore[attr-defined]
         return guarded
 
     def _reporting_refusal(
@@ -132,6 +227,11 @@ class ScopedAdmin(ModelAdmin):
             messages.error(request, " ".join(refusal.messages))
             response = None
         return go_back(request, self.url("changelist")) if response is None else response
+
+
+def _is_private(field: Any) -> bool:
+    is_text = isinstance(field, models.CharField | models.TextField | models.BinaryField)
+    return isinstance(field, models.JSONField) or (is_text and not field.editable and not field.choices)
 
 
 class EditorAdmin(ScopedAdmin):

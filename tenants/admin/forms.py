@@ -27,8 +27,12 @@ class EditorForm(forms.ModelForm):
         return {name: value for name, value in self.cleaned_data.items() if name in settable}
 
     def _post_clean(self) -> None:
-        if self.refusal is None:
-            return
-        by_field = getattr(self.refusal, "error_dict", None) or {NON_FIELD_ERRORS: [self.refusal]}
-        for name, errors in by_field.items():
-            self.add_error(name if name in self.fields else None, ValidationError(errors))
+        if self.refusal is not None:
+            show_refusal(self, self.refusal)
+
+
+def show_refusal(form: forms.BaseForm, refusal: ValidationError) -> None:
+    """Put a service's errors beside their fields, or above the form if it has no such field."""
+    by_field = getattr(refusal, "error_dict", None) or {NON_FIELD_ERRORS: [refusal]}
+    for name, errors in by_field.items():
+        form.add_error(name if name in form.fields else None, ValidationError(errors))

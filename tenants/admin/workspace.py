@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import cast
 
+from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from tenants.actor import Actor
 from tenants.models import Channel, Folder, Tenant, User
@@ -26,7 +29,14 @@ def workspace_of(request: HttpRequest) -> Workspace | None:
 
 
 def actor_of(request: HttpRequest) -> Actor:
-    return request.workspace.actor  # type: ignore[attr-defined]
+    workspace = workspace_of(request)
+    if workspace is None:
+        raise PermissionDenied(_("You have no role yet. Ask an administrator for one."))
+    return workspace.actor
+
+
+def user_of(request: HttpRequest) -> User:
+    return cast(User, request.user)
 
 
 def tenants_of(user: User) -> QuerySet[Tenant]:

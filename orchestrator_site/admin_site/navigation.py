@@ -1,0 +1,127 @@
+"""The side menu. An entry shows to those who may open its page; a section opens its first such entry."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import HttpRequest
+from django.urls import NoReverseMatch, resolve, reverse
+from django.utils.translation import gettext_lazy as _
+
+SECTIONS: list[tuple[Any, str, dict[str, Any]]] = [
+    (_("Overview"), "dashboard", {"index": _("Overview")}),
+    (
+        _("Triggers"),
+        "bolt",
+        {
+            "triggers_trigger_changelist": _("All triggers"),
+            "triggers_trigger_forecast": _("Forecast"),
+        },
+    ),
+    (
+        _("Jobs"),
+        "play_circle",
+        {
+            "jobs_job_changelist": _("All jobs"),
+            "jobs_process_changelist": _("Processes"),
+        },
+    ),
+    (
+        _("Queues"),
+        "stacks",
+        {
+            "queues_queue_changelist": _("All queues"),
+            "queues_queueitem_changelist": _("Items"),
+        },
+    ),
+    (
+        _("Calendars"),
+        "calendar_month",
+        {
+            "calendars_calendar_changelist": _("All calendars"),
+        },
+    ),
+    (
+        _("Robots"),
+        "smart_toy",
+        {
+            "jobs_robot_changelist": _("All robots"),
+            "jobs_machine_changelist": _("Machines"),
+            "jobs_account_changelist": _("Accounts"),
+            "jobs_environment_changelist": _("Environments"),
+        },
+    ),
+    (
+        _("Alerts"),
+        "notifications",
+        {
+            "tenants_alert_changelist": _("All alerts"),
+        },
+    ),
+    (
+        _("Audit"),
+        "fact_check",
+        {
+            "tenants_auditentry_changelist": _("Audit log"),
+        },
+    ),
+    (
+        _("Settings"),
+        "settings",
+        {
+            "tenants_tenant_settings": _("Tenant settings"),
+            "tenants_folder_changelist": _("Folders"),
+            "tenants_user_changelist": _("Users"),
+            "tenants_roleassignment_changelist": _("Roles"),
+            "tenants_apitoken_changelist": _("API tokens"),
+            "tenants_tenant_changelist": _("Tenants"),
+        },
+    ),
+]
+
+
+@dataclass
+class Entry:
+    title: str
+    url: str
+    active: bool = False
+
+
+@dataclass
+class Section:
+    title: str
+    icon: str
+    entries: list[Entry]
+
+    @property
+    def active(self) -> bool:
+        return any(entry.active for entry in self.entries)
+
+
+def menu_for(request: HttpRequest) -> list[Section]:
+    sections = [Section(title, icon, _entries(request, pages)) for title, icon, pages in SECTIONS]
+    entries = [entry for section in sections for entry in section.entries]
+    max(entries, key=lambda entry: _nearness(entry.url, request.path)).active = True
+    return [section for section in sections if section.entries]
+
+
+def _entries(request: HttpRequest, pages: dict[str, Any]) -> list[Entry]:
+    entries = []
+    for name, title in pages.items():
+        with suppress(NoReverseMatch):
+            entries.append(Entry(title, reverse(f"admin:{name}")))
+    return [entry for entry in entries if _may_open(request, entry.url)]
+
+
+def _may_open(request: HttpRequest, url: str) -> bool:
+    view: Any = resolve(url).func
+    if hasattr(view, "route"):
+        return view.model_admin.allows(request, view.route.right)
+    return not hasattr(view, "model_admin") or view.model_admin.has_module_permission(request)
+
+
+def _nearness(url: str, path: str) -> tuple[int, bool]:
+    """How many leading parts an entry's address shares with the page's, and whether that is all of them."""
+    pairs = zip(url.strip("/").split("/"), path.strip("/").split("/"), strict=False)
+    same = [ours == theirs for ours, theirs in pairs]
+    return [*same, False].index(False), path.startswith(url)

@@ -1,0 +1,59 @@
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path
+from django.utils.translation import gettext as _
+from unfold.sites import UnfoldAdminSite
+
+# These would search or resolve rows of every tenant.
+UNSCOPED_VIEWS = {"autocomplete", "search", "view_on_site"}
+
+
+class Site(UnfoldAdminSite):
+    """The site is made before any page is loaded, so it imports pages late."""
+
+    def get_urls(self) -> list[URLPattern]:
+        from tenants.admin.switcher import switch
+
+        kept = [url for url in super().get_urls() if getattr(url, "name", None) not in UNSCOPED_VIEWS]
+        return [path("switch/", self.admin_view(switch), name="switch"), *kept]
+
+    def each_context(self, request: HttpRequest) -> dict[str, Any]:
+        from orchestrator_site.admin_site.navigation import menu_for
+        from tenants.admin.switcher import choices_for
+
+        shell = {"menu": lambda: menu_for(request), "switcher": lambda: choices_for(request)}
+        return super().each_context(request) | shell
+
+    def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
+        return []
+
+    def app_index(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        return redirect("admin:index")
+
+    def index(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        context = self.each_context(request) | {"title": _("Overview")}
+        return TemplateResponse(request, "admin/base_site.html", context)
+
+    def admin_view(self, view: Callable[..., Any], cacheable: bool = False) -> Callable[..., Any]:
+        @wraps(view)
+        def explaining(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+            try:
+                return view(request, *args, **kwargs)
+            except PermissionDenied as refusal:
+                text = str(refusal) or _("Your role does not allow this.")
+                return self._dead_end(request, 403, _("Not allowed"), text)
+            except Http404:
+                text = _("It may have been deleted, or belong to another tenant.")
+                return self._dead_end(request, 404, _("Not found"), text)
+
+        return super().admin_view(explaining, cacheable)
+
+    def _dead_end(self, request: HttpRequest, status: int, title: str, text: str) -> HttpResponse:
+        context = self.each_context(request) | {"title": title, "text": text}
+        return TemplateResponse(request, "tenants/dead_end.html", context, status=status)

@@ -1,0 +1,63 @@
+"use strict";
+// What every page shares: confirmations, copy buttons, menus, and regions that refresh themselves.
+{
+  document.addEventListener("submit", (event) => {
+    const question = event.submitter?.dataset.confirm;
+    if (question && !window.confirm(question)) event.preventDefault();
+  });
+
+  const closeMenus = (except) => {
+    for (const menu of document.querySelectorAll("#side details[open]")) menu.open = menu.contains(except);
+  };
+  document.addEventListener("keydown", (event) => event.key === "Escape" && closeMenus(null));
+
+  document.addEventListener("click", async (event) => {
+    closeMenus(event.target);
+    const button = event.target.closest("[data-copy]");
+    if (!button) return;
+    const source = document.getElementById(button.dataset.copy);
+    getSelection().selectAllChildren(source);
+    if (!navigator.clipboard) return; // without HTTPS, the selection has to do
+    await navigator.clipboard.writeText(source.textContent);
+    button.textContent = button.dataset.copied;
+  });
+
+  // An element with an id and data-refresh="SECONDS" is replaced by its twin from a new copy of the page.
+  const regions = () => [...document.querySelectorAll("[data-refresh][id]")];
+  const lastFetched = new Map();
+
+  const inUse = (region) =>
+    region.querySelector(":focus-visible, input:checked") ||
+    (!getSelection().isCollapsed && region.contains(getSelection().anchorNode));
+
+  const replace = (region, twin) => {
+    if (!twin || inUse(region) || lastFetched.get(region.id) === twin.outerHTML) return;
+    lastFetched.set(region.id, twin.outerHTML);
+    region.replaceWith(twin);
+    twin.dispatchEvent(new CustomEvent("refreshed", { bubbles: true }));
+  };
+
+  const refresh = async () => {
+    const response = await fetch(location.href, { headers: { "X-Refresh": "1" } }).catch(() => null);
+    const answered = Boolean(response?.ok && !response.redirected);
+    document.getElementById("stale").hidden = answered;
+    if (!answered) return;
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    for (const region of regions()) replace(region, page.getElementById(region.id));
+  };
+
+  const keepRefreshing = async () => {
+    while (regions().length) {
+      const seconds = Math.min(...regions().map((region) => Number(region.dataset.refresh)));
+      await new Promise((resolve) => setTimeout(resolve, seconds * 1000));
+      if (!document.hidden) await refresh().catch(() => {});
+    }
+  };
+  document.addEventListener("DOMContentLoaded", keepRefreshing);
+
+  // Django ties its bulk actions to the checkboxes that the page had at first.
+  document.addEventListener("refreshed", (event) => {
+    const boxes = event.target.querySelectorAll("tbody input.action-select");
+    if (boxes.length) window.Actions(boxes, { parent: document.getElementById("changelist-form") });
+  });
+}

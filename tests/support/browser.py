@@ -1,0 +1,106 @@
+"""Chromium, driven against a server that runs in this process on the test database."""
+
+import threading
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
+from django.core.servers.basehttp import ThreadedWSGIServer
+from django.test import Client
+from django.test.testcases import QuietWSGIRequestHandler
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.programs import need
+
+PATIENCE = 60_000  # milliseconds
+
+
+@pytest.fixture(scope="session")
+def site_url(django_db_setup):
+    server = ThreadedWSGIServer(("127.0.0.1", 0), QuietWSGIRequestHandler)
+    server.set_app(WSGIHandler())
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    yield f"http://127.0.0.1:{server.server_port}"
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    # Not for the whole session: Playwright's event loop would be in the way of other tests.
+    program = need("chromium")
+    expect.set_options(timeout=PATIENCE)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def browse(db, chromium, site_url):
+    """`browse(user, path)` is a signed-in page, 1280 px wide. An error in its console fails the test."""
+    pages = []
+
+    def open_page(user, path="/admin/", *, dark=False):
+        context = chromium.new_context(
+            base_url=site_url,
+            viewport={"width": 1280, "height": 800},
+            color_scheme="dark" if dark else "light",
+        )
+        context.set_default_timeout(PATIENCE)
+        if user is not None:
+            cookie = signed_in(user).cookies[settings.SESSION_COOKIE_NAME]
+            context.add_cookies([{"name": cookie.key, "value": cookie.value, "url": site_url}])
+        pages.append(page := _watched(context.new_page()))
+        page.goto(path)
+        return page
+
+    yield open_page
+    errors = [error for page in pages for error in page.errors]
+    for page in pages:
+        page.context.close()
+    assert errors == []
+
+
+def _watched(page):
+    page.errors = []
+    page.on("pageerror", lambda error: page.errors.append(f"{page.url}: {error}"))
+    page.on("console", lambda line: line.type == "error" and page.errors.append(f"{page.url}: {line.text}"))
+    page.on("dialog", lambda dialog: dialog.accept())
+    return page
+
+
+def signed_in(user):
+    """Django's test client, for tests that need no browser."""
+    client = Client()
+    client.force_login(user)
+    return client
+
+
+def shown(page):
+    """The page, once it can be seen: Unfold hides it until its scripts have run."""
+    page.wait_for_selector("html:not([x-cloak])")
+    page.wait_for_load_state()
+    return page
+
+
+def accessibility_faults(page):
+    """What axe-core finds serious or critical."""
+    violations = Axe().run(shown(page)).response["violations"]
+    return [
+        f"{violation['id']}: {node['html'][:200]}"
+        for violation in violations
+        if violation["impact"] in {"serious", "critical"}
+        for node in violation["nodes"]
+    ]
+
+
+def assert_usable(page):
+    """No serious accessibility fault, and nothing to scroll sideways for."""
+    too_wide = shown(page).evaluate(
+        """[document.documentElement, ...document.querySelectorAll('#rows .simplebar-content-wrapper')]
+            .some(box => box.scrollWidth > box.clientWidth + 1)"""
+    )
+    assert not too_wide, f"{page.url} scrolls sideways"
+    assert accessibility_faults(page) == [], page.url
