@@ -1,0 +1,144 @@
+"""Runs that did not happen on time: missed, paused, and run by hand afterwards."""
+
+import pytest
+from django.core.exceptions import ValidationError
+
+from tenants import heartbeats
+from tenants.errors import Conflict
+from tenants.models import Alert, AuditEntry, Folder
+from tests.support.time import utc
+from triggers import control, due
+
+pytestmark = pytest.mark.usefixtures("clock")
+
+
+def times(world, trigger):
+    return sorted(f"{job.scheduled_for:%H:%M}" for job in world.jobs(trigger))
+
+
+def history(trigger):
+    return list(trigger.firings.order_by("pk").values_list("outcome", "count"))
+
+
+@pytest.mark.parametrize(("moment", "outcome"), [("09:01:00", "started"), ("09:01:00.1", "missed")])
+def test_a_run_is_missed_when_more_than_60_seconds_late(clock, world, moment, outcome):
+    trigger = world.time_trigger()
+    clock.set(f"2027-01-04 {moment}")
+    clock.tick()
+    assert history(trigger) == [(outcome, 1)]
+
+
+@pytest.mark.parametrize(
+    ("policy", "ran", "missed"),
+    [("skip", [], 3), ("run_once", ["11:00"], 2), ("run_all", ["09:00", "10:00", "11:00"], 0)],
+)
+def test_each_policy_after_three_missed_runs(clock, world, policy, ran, missed):
+    trigger = world.time_trigger("0 0 * * * ?", missed_runs=policy)
+    clock.set("2027-01-04 11:30")
+    clock.tick()
+    assert times(world, trigger) == ran
+    assert history(trigger) == [("missed", missed)] * bool(missed) + [("caught_up", 1)] * len(ran)
+    assert Alert.objects.get().severity == "error"
+
+
+def test_run_all_makes_the_latest_100_and_still_makes_the_run_that_is_on_time(clock, world):
+    trigger = world.time_trigger("0 0/2 * * * ?", missed_runs="run_all")
+    clock.set("2027-01-04 13:00:30")
+    clock.tick()
+    ran = times(world, trigger)
+    assert (len(ran), ran[0], ran[-2], ran[-1]) == (101, "09:40", "12:58", "13:00")
+    assert trigger.firings.get(outcome="missed").count == 49
+
+
+def test_a_year_of_missed_seconds_is_one_row_a_day(clock, world):
+    trigger = world.time_trigger("* * * * * ?", missed_runs="run_once")
+    clock.set("2028-01-04 08:00")
+    clock.tick()
+    assert sum(count for _outcome, count in history(trigger)) == 365 * 86_400
+    assert trigger.firings.filter(outcome="missed").count() == 366
+
+
+def test_each_outage_raises_one_error_alert(clock, world, monkeypatch):
+    monkeypatch.setattr(due, "BATCH", 2)
+    triggers = [world.time_trigger("0 0 * * * ?") for _ in range(5)]
+    for back_at in ("10:30", "12:30"):
+        heartbeats.beat(heartbeats.SCHEDULER)
+        clock.set(f"2027-01-04 {back_at}")
+        world.update(triggers[0], description=back_at)  # settled while the scheduler is still down
+        heartbeats.beat(heartbeats.SCHEDULER)
+        clock.tick()
+    assert list(Alert.objects.values_list("severity", "count")) == [("error", 1), ("error", 1)]
+
+
+@pytest.mark.parametrize("scope", ["tenant", "folder"])
+def test_paused_runs_are_recorded_and_not_caught_up(clock, world, scope):
+    trigger = world.time_trigger("0 0 * * * ?", missed_runs="run_all")
+    control.set_paused(world.actor, getattr(world, scope), True)
+    clock.run_until("2027-01-04 11:30")
+    control.set_paused(world.actor, getattr(world, scope), False)
+    clock.run_until("2027-01-04 12:00")
+    trigger.refresh_from_db()
+    assert trigger.enabled
+    assert history(trigger) == [("paused", 3), ("started", 1)]
+    assert AuditEntry.objects.filter(action__in=["pause", "resume"], object_type=scope).count() == 2
+
+
+def test_pausing_a_folder_leaves_the_others_running(clock, world):
+    trigger = world.time_trigger()
+    control.set_paused(world.actor, world.create(Folder), True)
+    clock.run_until("2027-01-04 09:00")
+    assert history(trigger) == [("started", 1)]
+
+
+def test_pauses_that_came_and_went_while_the_scheduler_was_down_are_not_caught_up(clock, world):
+    trigger = world.time_trigger("0 0 * * * ?", missed_runs="run_all")
+    for hour, paused in [("08", True), ("09", False), ("10", True), ("11", False)]:
+        clock.set(f"2027-01-04 {hour}:30")
+        control.set_paused(world.actor, world.tenant, paused)
+    clock.set("2027-01-04 12:30")
+    clock.tick()
+    assert times(world, trigger) == ["10:00", "12:00"]
+
+
+@pytest.mark.parametrize("outcome", ["missed", "paused", "skipped"])
+def test_an_occurrence_that_did_not_run_can_be_run_by_hand_once(clock, world, outcome):
+    calendar = world.calendar(*["2027-01-04"] * (outcome == "skipped"))
+    trigger = world.time_trigger("0 0 * * * ?", calendar=calendar, count_jobs_by="none")
+    control.set_paused(world.actor, world.tenant, outcome == "paused")
+    clock.set("2027-01-04 11:30")
+    clock.tick()
+    firing = trigger.firings.get(outcome=outcome)
+    control.run_occurrence(world.actor, firing)
+    control.run_occurrence(world.actor, firing, utc("2027-01-04 10:00"))
+    with pytest.raises(Conflict, match="already been run"):
+        control.run_occurrence(world.actor, firing, utc("2027-01-04 11:00"))
+    for never_due in ("10:30", "12:00"):
+        with pytest.raises(ValidationError, match="no occurrence"):
+            control.run_occurrence(world.actor, firing, utc(f"2027-01-04 {never_due}"))
+    assert times(world, trigger) == ["10:00", "11:00"]
+    assert AuditEntry.objects.filter(action="run_occurrence").count() == 2
+
+
+def test_a_run_by_hand_that_the_pending_limit_drops_can_be_tried_again(clock, world):
+    trigger = world.time_trigger("0 0 * * * ?")
+    clock.set("2027-01-04 10:00")
+    clock.tick()
+    missed = trigger.firings.get(outcome="missed")
+    assert control.run_occurrence(world.actor, missed).jobs_created == 0
+    world.take(world.robot())
+    assert control.run_occurrence(world.actor, missed).jobs_created == 1
+
+
+def test_a_run_that_started_cannot_be_run_by_hand(clock, world):
+    trigger = world.time_trigger()
+    clock.run_until("2027-01-04 09:00")
+    with pytest.raises(Conflict, match="Only a missed"):
+        control.run_occurrence(world.actor, trigger.firings.get())
+
+
+def test_like_outcomes_on_one_date_share_a_row(clock, world):
+    trigger = world.time_trigger("0 0 * * * ?")
+    clock.run_until("2027-01-05 01:00")
+    assert history(trigger) == [("started", 1), ("pending_limit", 14), ("pending_limit", 2)]
+    row = trigger.firings.get(count=14)
+    assert (row.first_at, row.last_at) == (utc("2027-01-04 10:00"), utc("2027-01-04 23:00"))
