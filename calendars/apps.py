@@ -7,4 +7,4 @@ class CalendarsConfig(AppConfig):
     verbose_name = _("Calendars")
 
     def ready(self) -> None:
-        from calendars import changes  # noqa: F401 - registers the editor and its receivers
+        from calendars import changes, trail  # noqa: F401 - registers the editor and the receivers

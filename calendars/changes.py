@@ -9,12 +9,15 @@ from django.db import transaction
 from django.dispatch import Signal, receiver
 from django.utils.translation import gettext as _
 
-from calendars.models import DEFAULT_CALENDAR, MAX_DATES, Calendar, CalendarDay
+from calendars.formats.entries import FIRST_DATE, LAST_DATE, MAX_DATES
+from calendars.models import DEFAULT_CALENDAR, Calendar, CalendarChange, CalendarDay, ChangedDate, ChangeKind
+from calendars.proposals import CHANGE_DAYS, IMPORT_DAYS, Proposal
 from calendars.workdays import WEEKDAYS
 from tenants import audit, bulk, editing, locking
 from tenants.actor import Actor
 from tenants.editing import Edit, Editor
-from tenants.models import AuditEntry
+from tenants.errors import Conflict
+from tenants.models import Tenant
 from tenants.rights import Right
 from tenants.tenancy import tenant_created
 
@@ -23,53 +26,133 @@ calendar_changing = Signal()
 calendar_changed = Signal()
 calendar_zone_changed = Signal()  # with `edit`
 
+Days = dict[date, CalendarDay]
+
 
 class CalendarEditor(Editor[Calendar]):
     model = Calendar
     fields = ("name", "weekly_days_off", "timezone")
-    options = ("move_triggers",)
+    options = ("move_triggers", "proposal")
 
     def before_change(self, edit: Edit[Calendar]) -> None:
         calendar_changing.send(Calendar, calendar=edit.obj)
 
     def validate(self, edit: Edit[Calendar]) -> None:
-        edit.obj.weekly_days_off = [day for day in WEEKDAYS if day in edit.obj.weekly_days_off]
+        edit.obj.weekly_days_off = [day for day in WEEKDAYS if day in (edit.obj.weekly_days_off or ())]
         if len(edit.obj.weekly_days_off) == len(WEEKDAYS):
             raise ValidationError({"weekly_days_off": _("At least one day of the week must be worked.")})
+        if not edit.adding and edit.changes("weekly_days_off", "timezone"):
+            _require_reason(edit.actor)
 
     def after_change(self, edit: Edit[Calendar]) -> None:
+        # Stored before triggers hear of it, so that none acts on new weekdays with the old dates.
+        if proposal := edit.values.get("proposal"):
+            _store(edit.actor, edit.obj, *_differences(edit.obj, proposal), proposal.action)
         if not edit.adding and edit.changes("timezone"):
             calendar_zone_changed.send(Calendar, edit=edit)
         calendar_changed.send(Calendar, calendar=edit.obj)
 
+    @transaction.atomic
+    def delete(self, actor: Actor, obj: Calendar) -> None:
+        locking.lock(obj)
+        self.authorise(actor, obj)
+        _store(actor, obj, {day.date: day for day in obj.days.all()}, {}, CHANGE_DAYS)
+        super().delete(actor, obj)
+        _require_reason(actor)  # last, so that nobody is asked for a reason only to be told it is in use
 
-@transaction.atomic
+
 def change_days(
     actor: Actor, calendar: Calendar, put: Iterable[CalendarDay] = (), remove: Collection[date] = ()
-) -> AuditEntry | None:
-    """Add or replace some dates and remove others, as one change. None if nothing was different."""
+) -> None:
+    """Add or replace some dates and remove others, as one change."""
+    apply(actor, calendar, Proposal(list(put), remove))
+
+
+@transaction.atomic
+def apply(actor: Actor, calendar: Calendar, proposal: Proposal) -> None:
     locking.lock(calendar)
     actor.require(Right.OPERATE, calendar)
+    _refuse_if_overtaken(calendar, proposal)
+    weekly = proposal.weekly_days_off
+    if weekly is not None and set(weekly) != set(calendar.weekly_days_off):
+        editing.update(actor, calendar, weekly_days_off=weekly, proposal=proposal)
+        return
+    old, new = _differences(calendar, proposal)
+    if old or new:
+        _require_reason(actor)
+        calendar_changing.send(Calendar, calendar=calendar)
+        _store(actor, calendar, old, new, proposal.action)
+        calendar_changed.send(Calendar, calendar=calendar)
+
+
+def version(calendar: Calendar) -> int:
+    """Read it before the dates, and hand it back as a proposal's `seen`."""
+    changes = CalendarChange.objects.filter(calendar_id=calendar.pk)
+    return changes.order_by("-pk").values_list("pk", flat=True).first() or 0
+
+
+def check_limits(calendar: Calendar, proposal: Proposal) -> None:
+    _differences(calendar, proposal)
+
+
+def _refuse_if_overtaken(calendar: Calendar, proposal: Proposal) -> None:
+    """Edits of different dates merge. One that would undo what its author never saw is refused."""
+    if proposal.seen is None:
+        return
+    since = CalendarChange.objects.filter(calendar_id=calendar.pk, pk__gt=proposal.seen)
+    theirs = ChangedDate.objects.filter(change__in=since.exclude(kind=ChangeKind.START))
+    touched = proposal.dates
+    clashes = {
+        day.isoformat(): who
+        for day, who in theirs.values_list("date", "change__entry__actor")
+        if day in touched or proposal.action == IMPORT_DAYS
+    }
+    if proposal.weekly_days_off is not None and (weekly := since.filter(kind=ChangeKind.WEEKLY).last()):
+        clashes[_("the weekly days off")] = weekly.entry.actor
+    if clashes:
+        message = _(
+            "%(who)s changed %(what)s after you opened this page. Nothing was saved. Reload to see it."
+        )
+        details = {"who": ", ".join(sorted(set(clashes.values()))), "what": ", ".join(sorted(clashes)[:10])}
+        raise Conflict(message % details, code="stale")
+
+
+def _require_reason(actor: Actor) -> None:
+    if not actor.reason and Tenant.objects.filter(pk=actor.tenant.pk, calendar_reason_required=True).exists():
+        raise ValidationError(
+            {"reason": _("Give a reason: this tenant needs one for every calendar change.")}
+        )
+
+
+def _differences(calendar: Calendar, proposal: Proposal) -> tuple[Days, Days]:
+    """The stored days that go, and the days that come."""
     stored = {day.date: day for day in calendar.days.all()}
-    new = {day.date: day for day in put if day.date not in stored or _entry(stored[day.date]) != _entry(day)}
-    old = {when: stored[when] for when in {*new, *remove} if when in stored}
-    if not new and not old:
-        return None
+    wanted = {day.date: day for day in proposal.put}
+    new = {
+        when: day for when, day in wanted.items() if when not in stored or _entry(stored[when]) != _entry(day)
+    }
+    old = {when: stored[when] for when in {*new, *(set(proposal.remove) - wanted.keys())} if when in stored}
     if len(stored) - len(old) + len(new) > MAX_DATES:
         raise ValidationError(_("A calendar holds at most 20,000 dates."), code="too_many")
-    calendar_changing.send(Calendar, calendar=calendar)
+    if not all(FIRST_DATE <= when <= LAST_DATE for when in new):
+        years = {"first": FIRST_DATE.year, "last": LAST_DATE.year}
+        raise ValidationError({"date": _("A date must be in the years %(first)d to %(last)d.") % years})
+    return old, new
+
+
+def _store(actor: Actor, calendar: Calendar, old: Days, new: Days, action: str) -> None:
+    if not old and not new:
+        return
     calendar.days.filter(date__in=old).delete()
     bulk.insert([CalendarDay(calendar=calendar, date=when, **_entry(day)) for when, day in new.items()])
-    entry = audit.record(actor, "change_days", calendar, _entries(old), _entries(new))
-    calendar_changed.send(Calendar, calendar=calendar)
-    return entry
+    audit.record(actor, action, calendar, _entries(old), _entries(new))
 
 
 def _entry(day: CalendarDay) -> dict[str, Any]:
     return {"name": day.name, "worked": day.worked}
 
 
-def _entries(days: dict[date, CalendarDay]) -> dict[str, Any]:
+def _entries(days: Days) -> dict[str, Any]:
     return {when.isoformat(): _entry(days[when]) for when in sorted(days)}
 
 

@@ -1,3 +1,4 @@
+import datetime as dt
 from functools import cached_property
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -8,11 +9,11 @@ from django.utils.translation import gettext_lazy as _
 from timezone_field import TimeZoneField
 
 from calendars.workdays import WEEKDAYS, WorkingDays
-from tenants.models import InTenant, Scoped
+from tenants import clock
+from tenants.models import AuditEntry, InTenant, Scoped
 from tenants.rights import Right
 
 DEFAULT_CALENDAR = "BankHoliday"
-MAX_DATES = 20_000
 
 
 def validate_weekdays(value: Any) -> None:
@@ -36,6 +37,10 @@ class Calendar(InTenant):
     @property
     def zone(self) -> ZoneInfo:
         return self.timezone or self.tenant.zone
+
+    @property
+    def today(self) -> dt.date:
+        return clock.now().astimezone(self.zone).date()
 
     @cached_property
     def working_days(self) -> WorkingDays:
@@ -62,6 +67,61 @@ class CalendarDay(Scoped):
     class Meta:
         verbose_name = _("calendar day")
         constraints = [models.UniqueConstraint(fields=["calendar", "date"], name="one_entry_per_date")]
+
+    def __str__(self) -> str:
+        return self.date.isoformat()
+
+
+class ChangeKind(models.TextChoices):
+    DATES = "dates", _("Dates")
+    IMPORT = "import", _("Import")
+    WEEKLY = "weekly_days_off", _("Weekly days off")
+    ZONE = "timezone", _("Time zone")
+    CALENDAR = "calendar", _("Calendar created, renamed or deleted")
+    TRIGGER = "trigger", _("A trigger's use of it")
+    START = "start", _("Started on a non-working day")
+
+
+class CalendarChange(Scoped):
+    """What one audit entry means for one calendar. It exists so that the trail can be searched."""
+
+    tenant_path = "entry__tenant"
+    folder_path = "entry__folder"
+    read_right = Right.AUDIT
+    append_only = True
+
+    entry = models.ForeignKey(AuditEntry, models.DO_NOTHING, related_name="+")
+    calendar_id = models.BigIntegerField(db_index=True)
+    calendar_name = models.CharField(_("calendar"), max_length=100)
+    kind = models.CharField(_("kind"), max_length=20, choices=ChangeKind)
+    summary = models.TextField(_("change"))
+
+    class Meta:
+        verbose_name = _("non-working day change")
+
+    def __str__(self) -> str:
+        return self.summary
+
+
+class DateAction(models.TextChoices):
+    ADDED = "added", _("Made non-working")
+    REMOVED = "removed", _("No longer non-working")
+    RENAMED = "renamed", _("Renamed")
+    EXCEPTION_ADDED = "exception_added", _("Made a worked exception")
+    EXCEPTION_REMOVED = "exception_removed", _("No longer a worked exception")
+    STARTED = "started", _("Started by hand")
+
+
+class ChangedDate(Scoped):
+    tenant_path = "change__entry__tenant"
+    folder_path = "change__entry__folder"
+    read_right = Right.AUDIT
+    append_only = True
+
+    change = models.ForeignKey(CalendarChange, models.DO_NOTHING, related_name="dates")
+    date = models.DateField(_("date"), db_index=True)
+    action = models.CharField(_("change"), max_length=20, choices=DateAction)
+    name = models.CharField(_("name"), max_length=200, blank=True)
 
     def __str__(self) -> str:
         return self.date.isoformat()

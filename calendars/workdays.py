@@ -1,10 +1,18 @@
 """Working-day arithmetic. It knows nothing of storage."""
 
 import calendar
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from django.utils import dates
+
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+WEEKDAY_NAMES = {day: dates.WEEKDAYS[number] for number, day in enumerate(WEEKDAYS)}
+
+
+def spell_weekdays(days: Collection[str]) -> str:
+    return ", ".join(str(name) for day, name in WEEKDAY_NAMES.items() if day in days)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ HOUSEKEEPING = {
     "jobs.tasks.fault_lost_jobs": 10,
     "jobs.tasks.remove_unused_packages": 3600,
     "queues.tasks.abandon_stale_items": 60,
+    "calendars.tasks.warn_of_calendars_running_out": 60,
 }
 
 app = Celery("orchestrator")

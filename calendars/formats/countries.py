@@ -32,7 +32,8 @@ def read_country(country: str, region: str, years: range) -> Reading:
     if not years or years[0] < known.start_year or years[-1] > known.end_year:
         raise ValidationError(
             _("Choose a first and a last year from %(first)d to %(last)d for %(country)s.")
-            % {"first": known.start_year, "last": known.end_year, "country": country_names()[code]}
+            % {"first": known.start_year, "last": known.end_year, "country": country_names()[code]},
+            code="first_year",
         )
     listing = holidays.country_holidays(code, _region_code(code, region), years, language="en_US")
     notes = [_("Governments add and move holidays. Check these dates against the official list.")]
@@ -65,7 +66,8 @@ def _region_code(country: str, region: str) -> str | None:
                 "country": country_names()[country],
                 "region": region,
                 "regions": ", ".join(regions) or _("none"),
-            }
+            },
+            code="region",
         )
     return code
 

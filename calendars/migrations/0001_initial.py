@@ -29,6 +29,20 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='CalendarChange',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('calendar_id', models.BigIntegerField(db_index=True)),
+                ('calendar_name', models.CharField(max_length=100, verbose_name='calendar')),
+                ('kind', models.CharField(choices=[('dates', 'Dates'), ('import', 'Import'), ('weekly_days_off', 'Weekly days off'), ('timezone', 'Time zone'), ('calendar', 'Calendar created, renamed or deleted'), ('trigger', "A trigger's use of it"), ('start', 'Started on a non-working day')], max_length=20, verbose_name='kind')),
+                ('summary', models.TextField(verbose_name='change')),
+                ('entry', models.ForeignKey(on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='tenants.auditentry')),
+            ],
+            options={
+                'verbose_name': 'non-working day change',
+            },
+        ),
+        migrations.CreateModel(
             name='CalendarDay',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -39,6 +53,19 @@ class Migration(migrations.Migration):
             ],
             options={
                 'verbose_name': 'calendar day',
+            },
+        ),
+        migrations.CreateModel(
+            name='ChangedDate',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('date', models.DateField(db_index=True, verbose_name='date')),
+                ('action', models.CharField(choices=[('added', 'Made non-working'), ('removed', 'No longer non-working'), ('renamed', 'Renamed'), ('exception_added', 'Made a worked exception'), ('exception_removed', 'No longer a worked exception'), ('started', 'Started by hand')], max_length=20, verbose_name='change')),
+                ('name', models.CharField(blank=True, max_length=200, verbose_name='name')),
+                ('change', models.ForeignKey(on_delete=django.db.models.deletion.DO_NOTHING, related_name='dates', to='calendars.calendarchange')),
+            ],
+            options={
+                'abstract': False,
             },
         ),
         migrations.AddConstraint(

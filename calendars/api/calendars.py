@@ -1,0 +1,157 @@
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
+from rest_framework import status
+from rest_framework.decorators import action
+from rest_framework.exceptions import NotFound
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.serializers import BaseSerializer, DateField, ValidationError
+
+from calendars import changes, exporting, importing, running_out
+from calendars.api import serializers as shapes
+from calendars.formats.entries import Reading
+from calendars.models import Calendar, CalendarDay
+from tenants import editing, locking
+from tenants.actor import Actor
+from tenants.api.base import ConfigurationViewSet
+from tenants.api.downloads import AnyAccept
+from tenants.api.pagination import Pages
+from tenants.rights import Right
+
+REASON = OpenApiParameter("reason", str, description="For the audit log.")
+
+
+class DayPages(Pages):
+    ordering = "date"
+
+
+def parsed(shape: type[BaseSerializer], data: Any) -> Any:
+    serializer = shape(data=data)
+    serializer.is_valid(raise_exception=True)
+    return serializer
+
+
+@extend_schema_view(destroy=extend_schema(parameters=[REASON]))
+class CalendarViewSet(ConfigurationViewSet):
+    """Calendars of non-working days. Every change takes a `reason`, in the body or the query."""
+
+    queryset = Calendar.objects.all()
+    serializer_class = shapes.CalendarSerializer
+    filterset_fields = ("name",)
+
+    def get_queryset(self) -> QuerySet[Calendar]:
+        return running_out.with_last_date(super().get_queryset())
+
+    def author(self, values: dict[str, Any]) -> Actor:
+        """The actor, with the reason taken out of `values` or the query."""
+        in_query = parsed(shapes.ReasonSerializer, self.request.query_params).validated_data
+        return self.actor.because(values.pop("reason", "") or in_query.get("reason", ""))
+
+    def perform_create(self, serializer: BaseSerializer) -> None:
+        values = dict(serializer.validated_data)
+        serializer.instance = editing.create(self.author(values), Calendar, **values)
+
+    def perform_update(self, serializer: Any) -> None:
+        values = dict(serializer.validated_data)
+        editing.update(self.author(values), serializer.instance, **values)
+
+    def perform_destroy(self, instance: Calendar) -> None:
+        editing.delete(self.author({}), instance)
+
+    @extend_schema(
+        parameters=[shapes.YearSerializer], responses=shapes.DaySerializer(many=True), filters=False
+    )
+    @action(detail=True, pagination_class=DayPages)
+    def days(self, request: Request, pk: str) -> Response:
+        """Its non-working dates and its worked exceptions, in order."""
+        days = self.get_object().days.all()
+        if year := parsed(shapes.YearSerializer, request.query_params).validated_data.get("year"):
+            days = days.filter(date__year=year)
+        return self.get_paginated_response(shapes.DaySerializer(self.paginate_queryset(days), many=True).data)
+
+    @extend_schema(request=shapes.NewDaySerializer, responses={201: shapes.DaySerializer})
+    @days.mapping.post
+    def add_day(self, request: Request, pk: str) -> Response:
+        """Add a date. If the calendar has it already, this takes its place."""
+        calendar, values = self.get_object(), parsed(shapes.NewDaySerializer, request.data).validated_data
+        actor, day = self.author(values), CalendarDay(**values)
+        changes.change_days(actor, calendar, put=[day])
+        return Response(shapes.DaySerializer(day).data, status.HTTP_201_CREATED)
+
+    @extend_schema(
+        parameters=[OpenApiParameter("date", OpenApiTypes.DATE, OpenApiParameter.PATH), REASON],
+        responses={204: None},
+    )
+    @action(["delete"], detail=True, url_path=r"days/(?P<date>\d{4}-\d\d-\d\d)")
+    @transaction.atomic
+    def remove_day(self, request: Request, pk: str, date: str) -> Response:
+        calendar = self.get_object()
+        self.actor.require(Right.OPERATE, calendar)
+        locking.lock(calendar)
+        try:
+            day = get_object_or_404(calendar.days, date=DateField().run_validation(date))
+        except ValidationError:
+            raise NotFound from None
+        changes.change_days(self.author({}), calendar, remove=[day.date])
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+    @extend_schema(responses=shapes.VersionSerializer)
+    @action(detail=True)
+    def version(self, request: Request, pk: str) -> Response:
+        """A number that grows with every change. Read it first, and send it to `edit/` as `seen`."""
+        return Response({"version": changes.version(self.get_object())})
+
+    @extend_schema(request=shapes.ProposalSerializer, responses=shapes.VersionSerializer)
+    @action(["post"], detail=True)
+    def edit(self, request: Request, pk: str) -> Response:
+        """Add and remove many dates and set the weekly days off, all or nothing."""
+        calendar, given = self.get_object(), parsed(shapes.ProposalSerializer, request.data)
+        changes.apply(self.author(given.validated_data), calendar, given.proposal())
+        return Response({"version": changes.version(calendar)})
+
+    @extend_schema(request=shapes.FileImportSerializer, responses=shapes.ImportResultSerializer)
+    @action(["post"], detail=True, url_path="import", parser_classes=[MultiPartParser])
+    def import_file(self, request: Request, pk: str) -> Response:
+        calendar, values = self.get_object(), parsed(shapes.FileImportSerializer, request.data).validated_data
+        reading = importing.read_upload(calendar, values.pop("file"), values.pop("date_order", ""))
+        return self._import(calendar, reading, values)
+
+    @extend_schema(request=shapes.CountryImportSerializer, responses=shapes.ImportResultSerializer)
+    @action(["post"], detail=True, url_path="import/country")
+    def import_country(self, request: Request, pk: str) -> Response:
+        """Import a country's public holidays: by default those of this year and the next four."""
+        calendar, values = (
+            self.get_object(),
+            parsed(shapes.CountryImportSerializer, request.data).validated_data,
+        )
+        place = {
+            name: values.pop(name)
+            for name in ("country", "region", "first_year", "last_year")
+            if name in values
+        }
+        return self._import(calendar, importing.read_country(calendar, **place), values)
+
+    @extend_schema(
+        parameters=[
+            OpenApiParameter("extension", str, OpenApiParameter.PATH, enum=list(exporting.CONTENT_TYPES))
+        ],
+        responses={(200, "text/calendar"): str, (200, "text/csv"): str},
+    )
+    @action(detail=True, url_path="export/(?P<extension>ics|csv)", content_negotiation_class=AnyAccept)
+    def export(self, request: Request, pk: str, extension: str) -> HttpResponse:
+        """Its non-working dates as iCalendar, or as Orchestrator's CSV."""
+        return exporting.download(self.get_object(), extension)
+
+    def _import(self, calendar: Calendar, reading: Reading, options: dict[str, Any]) -> Response:
+        plan = importing.run(self.author(options), calendar, reading, **options)
+        result = {effect: plan.having(effect) for effect in importing.Effect.values}
+        return Response(
+            shapes.ImportResultSerializer(result | {"notes": plan.notes, "dry_run": options["dry_run"]}).data
+        )

@@ -1,0 +1,139 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from calendars import running_out
+from calendars.formats.date_text import DateOrder
+from calendars.formats.entries import FIRST_DATE, LAST_DATE, MAX_DATES, Kind
+from calendars.importing import Effect, Mode
+from calendars.models import Calendar, CalendarDay
+from calendars.proposals import CHANGE_DAYS, IMPORT_DAYS, Proposal
+from calendars.workdays import WEEKDAYS
+from tenants.api.base import ScopedSerializer
+
+MAX_REASON = 2000
+
+
+def weekdays(**options: Any) -> serializers.ListField:
+    return serializers.ListField(child=serializers.ChoiceField(WEEKDAYS), **options)
+
+
+def dates(**options: Any) -> serializers.ListField:
+    return serializers.ListField(
+        child=serializers.DateField(), max_length=MAX_DATES, required=False, **options
+    )
+
+
+def year() -> serializers.IntegerField:
+    return serializers.IntegerField(min_value=FIRST_DATE.year, max_value=LAST_DATE.year, required=False)
+
+
+class ReasonSerializer(serializers.Serializer):
+    reason = serializers.CharField(
+        required=False,
+        allow_blank=True,
+        write_only=True,
+        max_length=MAX_REASON,
+        help_text="For the audit log.",
+    )
+
+
+class CalendarSerializer(ReasonSerializer, ScopedSerializer):
+    weekly_days_off = weekdays(required=False)
+    move_triggers = serializers.BooleanField(
+        required=False, write_only=True, help_text="Move its triggers to the new time zone too."
+    )
+    last_date = serializers.DateField(read_only=True, allow_null=True, help_text="Its last non-working date.")
+    warning = serializers.SerializerMethodField(help_text="Not empty when its dates run out within 60 days.")
+
+    class Meta:
+        model = Calendar
+        fields = (
+            "id",
+            "name",
+            "weekly_days_off",
+            "timezone",
+            "last_date",
+            "warning",
+            "move_triggers",
+            "reason",
+        )
+
+    def get_warning(self, calendar: Calendar) -> str:
+        return running_out.warning(calendar, getattr(calendar, "last_date", None))
+
+
+class DaySerializer(serializers.ModelSerializer):
+    class Meta:
+        model = CalendarDay
+        fields = ("date", "name", "worked")
+
+
+class NewDaySerializer(ReasonSerializer, DaySerializer):
+    class Meta(DaySerializer.Meta):
+        fields = (*DaySerializer.Meta.fields, "reason")  # type: ignore[assignment]
+
+
+class YearSerializer(serializers.Serializer):
+    year = year()
+
+
+class ProposalSerializer(ReasonSerializer):
+    """Several changes, made as one."""
+
+    put = serializers.ListField(child=DaySerializer(), max_length=MAX_DATES, required=False)
+    remove = dates()
+    weekly_days_off = weekdays(required=False)
+    seen = serializers.IntegerField(
+        required=False,
+        min_value=0,
+        max_value=2**63 - 1,
+        help_text="The `version` that you read. If one of these dates has changed since, the answer is 409.",
+    )
+
+    def proposal(self, *, imported: bool = False) -> Proposal:
+        values = self.validated_data
+        return Proposal(
+            put=[CalendarDay(**day) for day in values.get("put", ())],
+            remove=values.get("remove", ()),
+            weekly_days_off=values.get("weekly_days_off"),
+            seen=values.get("seen"),
+            action=IMPORT_DAYS if imported else CHANGE_DAYS,
+        )
+
+
+class VersionSerializer(serializers.Serializer):
+    version = serializers.IntegerField()
+
+
+class ImportOptionsSerializer(ReasonSerializer):
+    mode = serializers.ChoiceField(Mode.choices, default=Mode.ADD)
+    dry_run = serializers.BooleanField(default=False)
+    leave_out = dates(help_text="Dates to leave as they are.")
+    include = dates(help_text="Observances and working days to import, which are otherwise left out.")
+
+
+class FileImportSerializer(ImportOptionsSerializer):
+    file = serializers.FileField(help_text="iCalendar, CSV or xlsx, up to 5 MB.")
+    date_order = serializers.ChoiceField(DateOrder.choices, required=False, allow_blank=True)
+
+
+class CountryImportSerializer(ImportOptionsSerializer):
+    country = serializers.CharField(max_length=100, help_text="A two-letter code, or a name.")
+    region = serializers.CharField(max_length=100, required=False, allow_blank=True)
+    first_year = year()
+    last_year = year()
+
+
+class ImportLineSerializer(serializers.Serializer):
+    date = serializers.DateField()
+    name = serializers.CharField(allow_blank=True)
+    kind = serializers.ChoiceField(Kind.choices)
+
+
+class ImportResultSerializer(serializers.Serializer):
+    dry_run = serializers.BooleanField()
+    notes = serializers.ListField(child=serializers.CharField())
+
+    def get_fields(self) -> dict[str, Any]:
+        return {effect: ImportLineSerializer(many=True) for effect in Effect.values} | super().get_fields()

@@ -1,0 +1,130 @@
+from datetime import datetime
+
+from django.http import StreamingHttpResponse
+from django_filters.utils import translate_validation
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.exceptions import NotFound
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from calendars import history, trail_search
+from calendars.api.calendars import DayPages, parsed
+from calendars.api.serializers import DaySerializer, weekdays
+from calendars.history import PastCalendar
+from calendars.models import CalendarChange, ChangedDate
+from tenants import clock
+from tenants.api.base import HistoryViewSet, ScopedViewSet
+from tenants.api.downloads import AnyAccept
+from tenants.models import Channel
+
+
+class CalendarChangeSerializer(serializers.ModelSerializer):
+    calendar = serializers.IntegerField(source="calendar_id")
+    audit_entry = serializers.IntegerField(source="entry_id")
+    at = serializers.DateTimeField(source="entry.at")
+    actor = serializers.CharField(source="entry.actor")
+    channel = serializers.ChoiceField(Channel.choices, source="entry.channel")
+    reason = serializers.CharField(source="entry.reason", allow_blank=True)
+
+    class Meta:
+        model = CalendarChange
+        fields = (
+            "id",
+            "at",
+            "actor",
+            "channel",
+            "calendar",
+            "calendar_name",
+            "kind",
+            "summary",
+            "reason",
+            "audit_entry",
+        )
+
+
+class ChangedDateSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = ChangedDate
+        fields = ("date", "action", "name")
+
+
+class MomentSerializer(serializers.Serializer):
+    at = serializers.DateTimeField(default=clock.now, help_text="Now, if left out.")
+
+
+class TwoMomentsSerializer(serializers.Serializer):
+    since = serializers.DateTimeField()
+    until = serializers.DateTimeField(default=clock.now, help_text="Now, if left out.")
+
+
+class PastCalendarSerializer(serializers.Serializer):
+    at = serializers.DateTimeField()
+    exists = serializers.BooleanField()
+    name = serializers.CharField(allow_blank=True)
+    weekly_days_off = weekdays()
+    timezone = serializers.CharField(allow_null=True)
+    tenant_timezone = serializers.CharField(allow_null=True)
+    days = DaySerializer(many=True)
+
+
+class SettingChangeSerializer(serializers.Serializer):
+    field = serializers.CharField()
+    before = serializers.JSONField(allow_null=True)
+    after = serializers.JSONField(allow_null=True)
+
+
+class DifferenceSerializer(serializers.Serializer):
+    settings = SettingChangeSerializer(many=True)
+    dates = ChangedDateSerializer(many=True)
+
+
+class CalendarChangeViewSet(HistoryViewSet):
+    """Every change to which days are worked, newest first."""
+
+    queryset = trail_search.with_entries(CalendarChange.objects.all())
+    serializer_class = CalendarChangeSerializer
+    filterset_class = trail_search.ChangeFilter
+
+    @extend_schema(responses=ChangedDateSerializer(many=True), filters=False)
+    @action(detail=True, pagination_class=DayPages)
+    def dates(self, request: Request, pk: str) -> Response:
+        page = self.paginate_queryset(self.get_object().dates.all())
+        return self.get_paginated_response(ChangedDateSerializer(page, many=True).data)
+
+    @extend_schema(responses={(200, "text/csv"): str}, filters=True)
+    @action(detail=False, content_negotiation_class=AnyAccept, pagination_class=None)
+    def export(self, request: Request) -> StreamingHttpResponse:
+        """The filtered changes as CSV, with a row for each date."""
+        search = trail_search.ChangeFilter(request.query_params, self.get_queryset())
+        if not search.is_valid():
+            raise translate_validation(search.errors)
+        return trail_search.export(search)
+
+
+class PastCalendarViewSet(ScopedViewSet):
+    """Calendars rebuilt from the audit log. A deleted calendar's id still works here."""
+
+    queryset = CalendarChange.objects.all()
+
+    @extend_schema(parameters=[MomentSerializer], responses=PastCalendarSerializer)
+    @action(detail=True)
+    def history(self, request: Request, pk: str) -> Response:
+        """The calendar as it stood at a moment."""
+        moment = parsed(MomentSerializer, request.query_params).validated_data
+        return Response(PastCalendarSerializer(self._as_of(moment["at"])).data)
+
+    @extend_schema(parameters=[TwoMomentsSerializer], responses=DifferenceSerializer)
+    @action(detail=True)
+    def difference(self, request: Request, pk: str) -> Response:
+        """What differs in the calendar between two moments."""
+        moments = parsed(TwoMomentsSerializer, request.query_params).validated_data
+        found = history.difference(self._as_of(moments["since"]), self._as_of(moments["until"]))
+        return Response(DifferenceSerializer(found).data)
+
+    def _as_of(self, at: datetime) -> PastCalendar:
+        calendar_id = int(self.kwargs["pk"])
+        if calendar_id not in history.known_calendars(self.actor):
+            raise NotFound
+        return history.as_of(self.actor, calendar_id, at)

@@ -1,0 +1,34 @@
+"""The warning that a calendar in use is about to have no more dates."""
+
+from datetime import date, timedelta
+
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.utils.translation import gettext as _
+
+from calendars.models import Calendar, CalendarDay
+from tenants.alerts import raise_alert
+from tenants.models import Severity
+
+NOTICE = timedelta(days=60)
+
+
+def with_last_date(calendars: QuerySet[Calendar]) -> QuerySet[Calendar]:
+    days = CalendarDay.objects.filter(calendar=OuterRef("pk"), worked=False).order_by("-date")
+    return calendars.select_related("tenant").annotate(last_date=Subquery(days.values("date")[:1]))
+
+
+def warning(calendar: Calendar, last_date: date | None) -> str:
+    """Empty while all is well. A calendar that never had a date has none to run out of."""
+    if last_date is None or last_date > calendar.today + NOTICE:
+        return ""
+    message = _("Calendar %(name)s has no non-working dates after %(date)s. Add the coming holidays.")
+    return message % {"name": calendar, "date": last_date}
+
+
+def warn_of_all() -> None:
+    """One alert for each calendar and last date, so an acknowledged one does not come back."""
+    in_use = Calendar.objects.filter(triggers__enabled=True).values("pk")
+    for calendar in with_last_date(Calendar.objects.filter(pk__in=in_use)):
+        last_date = calendar.last_date  # type: ignore[attr-defined]
+        if message := warning(calendar, last_date):
+            raise_alert(Severity.WARN, f"runs-out:{calendar.pk}:{last_date}", calendar, message, once=True)

@@ -1,0 +1,144 @@
+"""Files each audit entry that bears on which days are worked under its calendar and its dates.
+
+It listens to the audit log itself, so no path that changes something can leave it out.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import date
+from typing import Any, NamedTuple
+
+from django.db.models.signals import post_save
+from django.dispatch import receiver
+from django.utils.translation import gettext as _
+
+from calendars.models import Calendar, CalendarChange, ChangedDate, ChangeKind, DateAction
+from calendars.proposals import CHANGE_DAYS, IMPORT_DAYS
+from calendars.workdays import spell_weekdays
+from tenants import bulk
+from tenants.models import AuditEntry
+
+DATES_NAMED = 3
+TRIGGER_RULES = {"on_non_working_day", "working_day_of_month"}
+
+
+class Finding(NamedTuple):
+    calendar: Calendar
+    kind: ChangeKind
+    summary: str
+    dates: Sequence[ChangedDate] = ()
+
+
+@receiver(post_save, sender=AuditEntry)
+def file_entry(instance: AuditEntry, **kwargs: Any) -> None:
+    readers = {"calendar": _of_calendar, "tenant": _of_tenant, "trigger": _of_trigger}
+    if instance.object_type not in readers or kwargs["raw"]:
+        return
+    for calendar, kind, summary, dates in readers[instance.object_type](instance):
+        change = CalendarChange.objects.create(
+            entry=instance, calendar_id=calendar.pk, calendar_name=calendar.name, kind=kind, summary=summary
+        )
+        for changed in dates:
+            changed.change = change
+        bulk.insert(dates)
+
+
+def changed_dates(before: dict[str, Any], after: dict[str, Any]) -> list[ChangedDate]:
+    """Both are days as the audit log holds them, by ISO date."""
+    return [
+        ChangedDate(date=date.fromisoformat(when), action=_action(old, new), name=(new or old)["name"])
+        for when in sorted(before.keys() | after.keys())
+        for old, new in [(before.get(when, {}), after.get(when, {}))]
+        if old != new
+    ]
+
+
+def _action(old: dict[str, Any], new: dict[str, Any]) -> DateAction:
+    if not new:
+        return DateAction.EXCEPTION_REMOVED if old["worked"] else DateAction.REMOVED
+    if old and old["worked"] == new["worked"]:
+        return DateAction.RENAMED
+    return DateAction.EXCEPTION_ADDED if new["worked"] else DateAction.ADDED
+
+
+def _of_calendar(entry: AuditEntry) -> Iterator[Finding]:
+    calendar = Calendar(pk=entry.object_id, name=entry.object_name)
+    if entry.action in (CHANGE_DAYS, IMPORT_DAYS):
+        dates = changed_dates(entry.before, entry.after)
+        kind = ChangeKind.IMPORT if entry.action == IMPORT_DAYS else ChangeKind.DATES
+        yield Finding(calendar, kind, _summarise(dates), dates)
+    elif entry.action == "delete":
+        yield Finding(calendar, ChangeKind.CALENDAR, _("Deleted the calendar"))
+    else:
+        yield from _of_settings(calendar, entry.before, entry.after)
+
+
+def _of_settings(calendar: Calendar, before: dict[str, Any], after: dict[str, Any]) -> Iterator[Finding]:
+    if "name" in after:
+        summary = _("Renamed the calendar from %(name)s") % before if before else _("Created the calendar")
+        yield Finding(calendar, ChangeKind.CALENDAR, summary)
+    old, new = (spell_weekdays(each.get("weekly_days_off", ())) for each in (before, after))
+    if old != new:
+        yield Finding(calendar, ChangeKind.WEEKLY, _from_to(_("Weekly days off"), old, new))
+    old, new = (each.get("timezone") or _("the tenant's") for each in (before, after))
+    if old != new:
+        yield Finding(calendar, ChangeKind.ZONE, _from_to(_("Time zone"), old, new))
+
+
+def _of_tenant(entry: AuditEntry) -> Iterator[Finding]:
+    if "timezone" in entry.before:
+        old, new = (each["timezone"] or _("the host's") for each in (entry.before, entry.after))
+        for calendar in Calendar.objects.filter(tenant=entry.tenant_id, timezone=None):
+            yield Finding(calendar, ChangeKind.ZONE, _from_to(_("The tenant's time zone"), old, new))
+
+
+def _of_trigger(entry: AuditEntry) -> Iterator[Finding]:
+    # Entries name a calendar, and at the time of writing its name is unique in the tenant.
+    calendars = Calendar.objects.filter(tenant=entry.tenant_id)
+    old, new = entry.before.get("calendar"), entry.after.get("calendar")
+    names = {"trigger": entry.object_name, "date": entry.after.get("non_working_day")}
+    if names["date"]:
+        started = ChangedDate(date=date.fromisoformat(names["date"]), action=DateAction.STARTED)
+        summary = _("Started %(trigger)s by hand on %(date)s, a non-working day") % names
+        yield Finding(calendars.get(name=new), ChangeKind.START, summary, [started])
+    elif (old or new) and entry.action != "delete":
+        summary = _from_to(_("Calendar of trigger %(trigger)s") % names, old, new)
+        yield from (
+            Finding(each, ChangeKind.TRIGGER, summary) for each in calendars.filter(name__in=[old, new])
+        )
+    elif entry.action == "update" and (rules := sorted(TRIGGER_RULES & entry.after.keys())):
+        steps = (_from_to(rule.replace("_", " "), entry.before[rule], entry.after[rule]) for rule in rules)
+        summary = _("Trigger %(trigger)s, ") % names + "; ".join(steps)
+        yield from (
+            Finding(each, ChangeKind.TRIGGER, summary) for each in calendars.filter(triggers=entry.object_id)
+        )
+
+
+def _from_to(what: str, old: object, new: object) -> str:
+    return f"{what}: {old or _('none')} → {new or _('none')}"
+
+
+def _summarise(dates: list[ChangedDate]) -> str:
+    sentences = {
+        DateAction.ADDED: _("Added %s"),
+        DateAction.REMOVED: _("Removed %s"),
+        DateAction.RENAMED: _("Renamed %s"),
+        DateAction.EXCEPTION_ADDED: _("Marked as worked %s"),
+        DateAction.EXCEPTION_REMOVED: _("Unmarked as worked %s"),
+    }
+    by_action = defaultdict(list)
+    for changed in dates:
+        by_action[changed.action].append(changed)
+    return "; ".join(
+        text % _list(by_action[action]) for action, text in sentences.items() if by_action[action]
+    )
+
+
+def _list(dates: list[ChangedDate]) -> str:
+    if len(dates) > DATES_NAMED:
+        return _("%(count)s dates from %(first)s to %(last)s") % {
+            "count": f"{len(dates):,}",
+            "first": dates[0],
+            "last": dates[-1],
+        }
+    return ", ".join(f"{each} ({each.name})" if each.name else str(each) for each in dates)

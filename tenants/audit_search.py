@@ -1,0 +1,68 @@
+"""Searching and exporting the audit log. The admin and the API share it."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import django_filters as filters
+from django import forms
+from django.core.validators import MaxValueValidator
+from django.db.models import Q, QuerySet
+from django.http import StreamingHttpResponse
+from django.utils.translation import gettext_lazy as _
+
+from tenants.csv_export import csv_response
+from tenants.models import AuditEntry, Channel
+
+COLUMNS = ("id", "at", "actor", "channel", "action", "object_type", "object_id", "object_name", "reason")
+
+
+class IdFilter(filters.NumberFilter):
+    field_class = forms.IntegerField
+
+    def get_max_validator(self) -> MaxValueValidator:
+        return MaxValueValidator(2**63 - 1)
+
+
+class AuditFilter(filters.FilterSet):
+    search = filters.CharFilter(method="by_words", label=_("Object or reason"))
+    actor = filters.CharFilter(lookup_expr="iexact", label=_("Actor"))
+    channel = filters.ChoiceFilter(choices=Channel.choices, label=_("Channel"))
+    action = filters.CharFilter(label=_("Action"))
+    object_type = filters.CharFilter(label=_("Type"))
+    object_id = IdFilter()
+    since = filters.DateTimeFilter("at", "gte", label=_("Made since"))
+    until = filters.DateTimeFilter("at", "lte", label=_("Made until"))
+
+    def by_words(self, entries: QuerySet[AuditEntry], name: str, text: str) -> QuerySet[AuditEntry]:
+        return entries.filter(Q(object_name__icontains=text) | Q(reason__icontains=text))
+
+
+class FieldChange(NamedTuple):
+    field: str
+    before: str
+    after: str
+
+
+def by_field(entry: AuditEntry) -> list[FieldChange]:
+    return [
+        FieldChange(name, spell(entry.before.get(name)), spell(entry.after.get(name)))
+        for name in sorted(entry.before.keys() | entry.after.keys())
+    ]
+
+
+def spell(value: Any) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def export(entries: QuerySet[AuditEntry]) -> StreamingHttpResponse:
+    """A row for each field of each entry, so that no cell outgrows a spreadsheet's."""
+    return csv_response("audit-log.csv", COLUMNS + FieldChange._fields, _rows(entries))
+
+
+def _rows(entries: QuerySet[AuditEntry]) -> Iterator[list[Any]]:
+    for entry in entries.order_by("-id").iterator(chunk_size=200):
+        for change in by_field(entry) or [FieldChange("", "", "")]:
+            yield [*(getattr(entry, name) for name in COLUMNS), *change]

@@ -1,0 +1,75 @@
+"""Where triggers and calendars meet: the preview of an edit, and the record by date."""
+
+from django.http import StreamingHttpResponse
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from calendars.api.calendars import parsed
+from calendars.api.serializers import ProposalSerializer
+from calendars.models import Calendar
+from tenants.api.base import HistoryViewSet, ScopedViewSet
+from tenants.api.downloads import AnyAccept
+from triggers import calendar_effects, calendar_links
+from triggers.models import DayRecord
+
+
+class ShiftSerializer(serializers.Serializer):
+    date = serializers.DateField()
+    effect = serializers.ChoiceField(calendar_effects.Effect.choices)
+    before = serializers.DateTimeField(allow_null=True)
+    after = serializers.DateTimeField(allow_null=True)
+    runs = serializers.IntegerField()
+
+
+class TriggerEffectsSerializer(serializers.Serializer):
+    trigger = serializers.IntegerField(source="trigger.pk")
+    name = serializers.CharField(source="trigger.name")
+    shifts = ShiftSerializer(many=True, help_text="The first 20 days that change.")
+    total = serializers.IntegerField()
+
+
+class EffectsSerializer(serializers.Serializer):
+    until = serializers.DateField()
+    affected = TriggerEffectsSerializer(many=True)
+    unaffected = serializers.IntegerField()
+
+
+class CalendarPreviewViewSet(ScopedViewSet):
+    queryset = Calendar.objects.all()
+
+    @extend_schema(request=ProposalSerializer, responses=EffectsSerializer)
+    @action(["post"], detail=True)
+    def preview(self, request: Request, pk: str) -> Response:
+        """Which coming runs an edit would skip, move or restore. Nothing is stored."""
+        calendar, proposal = self.get_object(), parsed(ProposalSerializer, request.data).proposal()
+        return Response(EffectsSerializer(calendar_effects.preview(self.actor, calendar, proposal)).data)
+
+
+class DayRecordSerializer(serializers.ModelSerializer):
+    calendar = serializers.IntegerField(source="calendar_id")
+    trigger = serializers.IntegerField(source="trigger_id")
+    calendar_change = serializers.SerializerMethodField(help_text="The change that made the day non-working.")
+
+    class Meta:
+        model = DayRecord
+        fields = ("id", "calendar", "trigger", *calendar_links.COLUMNS, "calendar_change")
+
+    def get_calendar_change(self, record: DayRecord) -> int | None:
+        change = calendar_links.cause_of(record) if calendar_links.is_off_its_day(record) else None
+        return change.pk if change else None
+
+
+class DayRecordViewSet(HistoryViewSet):
+    """What each trigger with a calendar did about each date. It outlives jobs, firings and the trigger."""
+
+    queryset = DayRecord.objects.all()
+    serializer_class = DayRecordSerializer
+    filterset_class = calendar_links.DayRecordFilter
+
+    @extend_schema(responses={(200, "text/csv"): str}, filters=True)
+    @action(detail=False, content_negotiation_class=AnyAccept, pagination_class=None)
+    def export(self, request: Request) -> StreamingHttpResponse:
+        return calendar_links.export(self.filter_queryset(self.get_queryset()))

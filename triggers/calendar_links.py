@@ -1,0 +1,115 @@
+"""From a calendar change to the runs that it bore on, and from a run back to the change.
+
+Both read the record by date, which retention leaves alone.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import django_filters as filters
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.http import StreamingHttpResponse
+from django.utils.translation import gettext_lazy as _
+
+from calendars import history
+from calendars.models import CalendarChange, ChangedDate, ChangeKind, DateAction
+from calendars.workdays import WEEKDAYS
+from tenants.audit_search import IdFilter
+from tenants.csv_export import csv_response
+from triggers.models import DayRecord, Firing, Outcome, Trigger
+
+COLUMNS = (
+    "date",
+    "trigger_name",
+    "outcome",
+    "moved_to",
+    "by_hand",
+    "count",
+    "jobs_created",
+    "first_at",
+    "last_at",
+)
+NO_BEARING = (DateAction.RENAMED, DateAction.STARTED)
+
+
+def cause_of(decision: Firing | DayRecord) -> CalendarChange | None:
+    """The change that made the day of a skipped, moved or hand-started run non-working."""
+    if decision.calendar_id is None:
+        return None
+    return history.cause_of(decision.calendar_id, decision.date, decision.first_at)
+
+
+def is_off_its_day(decision: Firing | DayRecord) -> bool:
+    return decision.calendar_id is not None and (
+        decision.outcome == Outcome.SKIPPED or bool(decision.moved_to)
+    )
+
+
+def affected_by(change: CalendarChange, records: QuerySet[DayRecord]) -> QuerySet[DayRecord]:
+    """What triggers did about the changed days, from the change until those days were next changed."""
+    entry = change.entry
+    records = records.filter(calendar_id=change.calendar_id)
+    if change.kind == ChangeKind.START:
+        return records.filter(trigger_id=entry.object_id, by_hand=True, date__in=change.dates.values("date"))
+    records = records.filter(last_at__gte=entry.at)
+    if change.kind == ChangeKind.TRIGGER:
+        return records.filter(
+            Q(outcome=Outcome.SKIPPED) | Q(moved_to__isnull=False), trigger_id=entry.object_id
+        )
+    if change.kind == ChangeKind.WEEKLY:
+        return _on_weekdays(change, records)
+    return _on_dates(change, records)
+
+
+def _on_dates(change: CalendarChange, records: QuerySet[DayRecord]) -> QuerySet[DayRecord]:
+    changed_again = ChangedDate.objects.exclude(action__in=NO_BEARING).filter(
+        change__calendar_id=change.calendar_id,
+        change__gt=change.pk,
+        change__entry__at__lt=OuterRef(OuterRef("first_at")),
+        date=OuterRef("date"),
+    )
+    standing = change.dates.exclude(action__in=NO_BEARING).exclude(Exists(changed_again))
+    day, moved_to = OuterRef("date"), OuterRef("moved_to")
+    # A moved run passed over every date up to the one that it landed on.
+    on_its_way = Q(date=day) | Q(date__gte=day, date__lte=moved_to) | Q(date__lte=day, date__gte=moved_to)
+    in_month = standing.filter(date__year=OuterRef("date__year"), date__month=OuterRef("date__month"))
+    triggers = Trigger.objects.filter(pk=OuterRef("trigger_id"))
+    return records.filter(
+        Exists(standing.filter(on_its_way))
+        | Exists(triggers.filter(working_day_of_month__gt=0)) & Exists(in_month.filter(date__lte=day))
+        | Exists(triggers.filter(working_day_of_month__lt=0)) & Exists(in_month.filter(date__gte=day))
+    )
+
+
+def _on_weekdays(change: CalendarChange, records: QuerySet[DayRecord]) -> QuerySet[DayRecord]:
+    later = CalendarChange.objects.filter(
+        calendar_id=change.calendar_id, kind=ChangeKind.WEEKLY, pk__gt=change.pk
+    )
+    wanted = Q(pk__in=[])
+    for weekday in history.weekdays_changed(change):
+        number = WEEKDAYS.index(weekday) + 1
+        undone = next(
+            (each for each in later.order_by("pk") if weekday in history.weekdays_changed(each)), None
+        )
+        until = Q(first_at__lte=undone.entry.at) if undone else Q()
+        wanted |= (Q(date__iso_week_day=number) | Q(moved_to__iso_week_day=number)) & until
+    return records.filter(wanted)
+
+
+class DayRecordFilter(filters.FilterSet):
+    calendar = IdFilter("calendar_id", label=_("Calendar"))
+    trigger = IdFilter("trigger_id")
+    trigger_name = filters.CharFilter(lookup_expr="icontains", label=_("Trigger"))
+    outcome = filters.ChoiceFilter(choices=Outcome.choices, label=_("Outcome"))
+    date_from = filters.DateFilter("date", "gte", label=_("Dates from"))
+    date_to = filters.DateFilter("date", "lte", label=_("Dates to"))
+    change = IdFilter(method="by_change", help_text="Only the runs that this calendar change affected.")
+
+    def by_change(self, records: QuerySet[DayRecord], name: str, pk: int) -> QuerySet[DayRecord]:
+        change = CalendarChange.objects.filter(pk=pk).first()
+        return affected_by(change, records) if change else records.none()
+
+
+def export(records: QuerySet[DayRecord]) -> StreamingHttpResponse:
+    rows: Iterator[Any] = records.order_by("-date", "-id").values_list(*COLUMNS).iterator()
+    return csv_response("runs-by-date.csv", COLUMNS, rows)
