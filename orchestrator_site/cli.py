@@ -1,9 +1,34 @@
+"""The `orchestrator` command. A fault in its surroundings ends it with one sentence."""
+
 import os
 import sys
 
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
+from django.db import DatabaseError
+
+from orchestrator_site import database
+from orchestrator_site.home import DEMO_HOME
 
 
 def main() -> None:
+    arguments = sys.argv[1:]
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "orchestrator_site.settings")
-    execute_from_command_line(["orchestrator", *sys.argv[1:]])
+    if arguments[:1] == ["up"] and "--demo" in arguments and not os.environ.get("ORCHESTRATOR_HOME"):
+        os.environ["ORCHESTRATOR_HOME"] = str(DEMO_HOME)
+    try:
+        _run(arguments)
+    except ImproperlyConfigured as error:
+        if "--traceback" in arguments:
+            raise
+        sys.exit(str(error))
+
+
+def _run(arguments: list[str]) -> None:
+    settings.INSTALLED_APPS  # noqa: B018 - Django would swallow an error in the settings, and fail later
+    try:
+        execute_from_command_line(["orchestrator", *arguments])
+    except DatabaseError:
+        database.require_ready()  # names the cause, if it lies outside the program
+        raise

@@ -1,26 +1,25 @@
 from pathlib import Path
 
-import environ
-import tzlocal
+from orchestrator_site import environment as env
+from orchestrator_site.home import DEFAULT_HOME, prepared, stored_key
 
-from orchestrator_site.home import DEFAULT_HOME, stored_key
-
-env = environ.Env()
 SITE = Path(__file__).resolve().parent
 
-ORCHESTRATOR_HOME = Path(env.str("ORCHESTRATOR_HOME", "") or DEFAULT_HOME).expanduser().resolve()
-HOST_TIME_ZONE = env.str("ORCHESTRATOR_TIME_ZONE", "") or tzlocal.get_localzone_name() or "UTC"
+ORCHESTRATOR_HOME = prepared(Path(env.text("ORCHESTRATOR_HOME") or DEFAULT_HOME).expanduser().resolve())
+HOST_TIME_ZONE = env.time_zone()
 # Robots that may hold a thread in a long poll, per web process. The rest short-poll.
-MAX_WAITING_ROBOTS = env.int("ORCHESTRATOR_MAX_WAITING_ROBOTS", 24)
+MAX_WAITING_ROBOTS = env.number("ORCHESTRATOR_MAX_WAITING_ROBOTS", 24)
+WEB_THREADS = MAX_WAITING_ROBOTS + 16
 FOLLOW_DATABASE_CLOCK = True
 
-SECRET_KEY = env.str("ORCHESTRATOR_SECRET_KEY", "") or stored_key(ORCHESTRATOR_HOME / "secret-key")
-ENCRYPTION_KEYS = env.list("ORCHESTRATOR_ENCRYPTION_KEYS", default=[])
+SECRET_KEY = env.text("ORCHESTRATOR_SECRET_KEY") or stored_key(ORCHESTRATOR_HOME / "secret-key")
+ENCRYPTION_KEYS = env.words("ORCHESTRATOR_ENCRYPTION_KEYS")
 ENCRYPTION_KEY_FILE = ORCHESTRATOR_HOME / "encryption-keys"
 if not ENCRYPTION_KEYS:
     stored_key(ENCRYPTION_KEY_FILE)
 DEBUG = False
-ALLOWED_HOSTS = env.list("ORCHESTRATOR_ALLOWED_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
+NAMED_HOSTS = env.words("ORCHESTRATOR_ALLOWED_HOSTS")
+ALLOWED_HOSTS = [*NAMED_HOSTS, "localhost", "127.0.0.1", "[::1]"]
 
 INSTALLED_APPS = [
     "unfold.apps.BasicAppConfig",
@@ -45,6 +44,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "orchestrator_site.probes.middleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -75,27 +75,7 @@ TEMPLATES = [
     }
 ]
 
-SQLITE_OPTIONS = {
-    "transaction_mode": "IMMEDIATE",
-    "timeout": 30,
-    "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
-}
-POSTGRESQL_OPTIONS = {
-    "pool": {"min_size": 1, "max_size": env.int("ORCHESTRATOR_DATABASE_POOL", 16), "timeout": 10},
-    "connect_timeout": 5,
-    # A frozen scheduler must let go of its batch before those runs count as missed.
-    "options": "-c idle_in_transaction_session_timeout=20s",
-}
-database = (
-    env.db_url("DATABASE_URL")
-    if env.str("DATABASE_URL", "")
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": ORCHESTRATOR_HOME / "orchestrator.sqlite3"}
-)
-if "sqlite" in database["ENGINE"]:
-    database |= {"OPTIONS": SQLITE_OPTIONS, "CONN_MAX_AGE": None}
-else:
-    database |= {"OPTIONS": POSTGRESQL_OPTIONS | database.get("OPTIONS", {}), "CONN_HEALTH_CHECKS": True}
-DATABASES = {"default": database}
+DATABASES = {"default": env.database(ORCHESTRATOR_HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 AUTH_USER_MODEL = "tenants.User"
@@ -136,7 +116,13 @@ REST_FRAMEWORK = {
     "TEST_REQUEST_DEFAULT_FORMAT": "json",
 }
 
-CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or "memory://"
+CELERY_BROKER_URL = env.text("CELERY_BROKER_URL") or "memory://"
 CELERY_BEAT_SCHEDULER = "triggers.scheduler:TriggerScheduler"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_RESULT_EXPIRES = None
+CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.05} if CELERY_BROKER_URL == "memory://" else {}
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_WORKER_POOL = "threads"
+CELERY_WORKER_CONCURRENCY = 4
+CELERY_WORKER_PREFETCH_MULTIPLIER = 0
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False

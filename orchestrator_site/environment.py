@@ -1,0 +1,91 @@
+"""Settings that come from environment variables. A bad value is refused in a sentence that names it."""
+
+import os
+import warnings
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import environ
+import tzlocal
+from django.core.exceptions import ImproperlyConfigured
+
+SQLITE, POSTGRESQL = "django.db.backends.sqlite3", "django.db.backends.postgresql"
+
+
+def text(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def words(name: str) -> list[str]:
+    return text(name).replace(",", " ").split()
+
+
+def number(name: str, default: int) -> int:
+    value = text(name) or str(default)
+    if not value.isdecimal() or int(value) < 1:
+        raise ImproperlyConfigured(f"{name} must be a whole number of at least 1, not {value!r}.")
+    return int(value)
+
+
+def time_zone() -> str:
+    name = text("ORCHESTRATOR_TIME_ZONE")
+    try:
+        return ZoneInfo(name or tzlocal.get_localzone_name() or "UTC").key
+    except (LookupError, ValueError, OSError) as error:
+        problem = f"{name!r} is not a time zone" if name else "The host's time zone cannot be read"
+        raise ImproperlyConfigured(
+            f"{problem}: set ORCHESTRATOR_TIME_ZONE to a name such as Europe/London or UTC."
+        ) from error
+
+
+def database(home: Path) -> dict[str, Any]:
+    url = text("DATABASE_URL")
+    given = _parse_database_url(url) if url else {"ENGINE": SQLITE, "NAME": home / "orchestrator.sqlite3"}
+    if given["ENGINE"] == SQLITE:
+        return given | {"OPTIONS": _sqlite_options(), "CONN_MAX_AGE": None}
+    require_extra("psycopg_pool", "PostgreSQL")
+    return given | {"OPTIONS": _postgresql_options() | given.get("OPTIONS", {}), "CONN_HEALTH_CHECKS": True}
+
+
+def require_extra(module: str, purpose: str) -> None:
+    if find_spec(module) is None:
+        raise ImproperlyConfigured(f"{purpose} needs the production extra: install orchestrator[production].")
+
+
+def _parse_database_url(url: str) -> dict[str, Any]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            given = environ.Env.db_url_config(url)
+    except ValueError:
+        given = {}
+    if given.get("ENGINE") not in {SQLITE, POSTGRESQL} or given["NAME"] in {"", ":memory:"}:
+        raise ImproperlyConfigured(  # without the value, which may hold a password
+            "DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/NAME (with special characters "
+            "percent-encoded) or sqlite:////PATH/TO/FILE."
+        )
+    return given
+
+
+def _sqlite_options() -> dict[str, Any]:
+    return {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 30,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+    }
+
+
+def _postgresql_options() -> dict[str, Any]:
+    return {
+        "pool": {
+            "min_size": 1,
+            "max_size": number("ORCHESTRATOR_DATABASE_POOL", 16),
+            "timeout": 10,
+            # The pool's back-off doubles up to this, which would prolong every long outage by minutes.
+            "reconnect_timeout": 2,
+        },
+        "connect_timeout": 5,
+        # A frozen scheduler must let go of its batch before those runs count as missed.
+        "options": "-c idle_in_transaction_session_timeout=20s",
+    }

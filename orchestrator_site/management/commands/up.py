@@ -1,0 +1,90 @@
+import secrets
+import signal
+import socket
+import threading
+from contextlib import AbstractContextManager, ExitStack
+from importlib import import_module
+from ipaddress import ip_address
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError, CommandParser, call_command
+from django.db import connection, transaction
+
+from orchestrator_site import database, embedded
+from tenants.models import User
+
+FIRST_USER = "admin"
+
+
+class Command(BaseCommand):
+    help = "Migrate, then run the web server, the scheduler and a worker in one process."
+    requires_system_checks = []
+
+    def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
+        # `--demo` chooses the data folder before this parser runs, and only when it is spelled out.
+        return super().create_parser(prog_name, subcommand, allow_abbrev=False, **kwargs)
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
+        parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
+        parser.add_argument("--demo", action="store_true", help="add sample data and two local robots")
+
+    def handle(self, *, host: str, port: int, demo: bool, **options: Any) -> None:
+        if not 0 <= port <= 65535:
+            raise CommandError(f"The port must be from 0 to 65535, not {port}.")
+        listener = embedded.listen(host, port)  # first, so that a failed start prints no password
+        database.require_reachable()
+        stop = _stop_on_signal()
+        call_command("migrate", verbosity=0, skip_checks=True)
+        self._first_user()
+        url = _url_of(listener)
+        parts = [embedded.web(listener), embedded.worker(), embedded.scheduler()]
+        if demo:
+            parts.append(_demo(url))
+        with ExitStack() as running:
+            for part in parts:
+                running.enter_context(part)
+            connection.close()
+            self._say(f"Orchestrator is running at {url}/ with its data in {settings.ORCHESTRATOR_HOME}")
+            self._say("Press Ctrl-C to stop.")
+            while not stop.wait(1):
+                pass
+        self._say("Stopped.")
+
+    def _first_user(self) -> None:
+        with transaction.atomic():
+            if User.objects.exists():
+                home = f"ORCHESTRATOR_HOME={settings.ORCHESTRATOR_HOME}"
+                self._say(f"To reset a password, run: {home} orchestrator changepassword {FIRST_USER}")
+                return
+            password = secrets.token_urlsafe(12)
+            User.objects.create_superuser(FIRST_USER, password=password)
+            self._say(f"Sign in as {FIRST_USER}. This is shown only once.\nPassword: {password}")
+
+    def _say(self, line: str) -> None:
+        self.stdout.write(line)
+        self.stdout.flush()
+
+
+def _stop_on_signal() -> threading.Event:
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    return stop
+
+
+def _url_of(listener: socket.socket) -> str:
+    """Where this host reaches the server. Others may use any name for it, unless names are configured."""
+    host, port = listener.getsockname()[:2]
+    address = ip_address(host)
+    if address.is_unspecified:
+        address = ip_address("::1" if address.version == 6 else "127.0.0.1")
+    name = f"[{address}]" if address.version == 6 else str(address)
+    any_name = not (ip_address(host).is_loopback or settings.NAMED_HOSTS)
+    settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, "*" if any_name else name]
+    return f"http://{name}:{port}"
+
+
+def _demo(url: str) -> AbstractContextManager[Any]:
+    return import_module("orchestrator_site.demo").running(url)
