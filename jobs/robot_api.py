@@ -153,7 +153,7 @@ class DownloadPackage(AgentView):
         job = get_object_or_404(Job, pk=pk, robot__machine=self.machine, state__in=ON_A_ROBOT)
         if job.package is None or not (file := storage.path_of(job.package)).exists():
             raise NotFound(
-                _("The package's file is missing from the server's data folder. Publish it again.")
+                _("The server has lost this package's file. Publish it again.")
             )
         return FileResponse(file.open("rb"))
 

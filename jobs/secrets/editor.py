@@ -56,6 +56,6 @@ def _checked_value(value: str | None) -> str:
         raise ValidationError({"value": _("Give the secret's value.")})
     if "\0" in value or len(value.encode()) > LONGEST_VALUE:
         raise ValidationError(
-            {"value": _("A secret is at most 32,000 bytes of text, with no NUL character.")}
+            {"value": _("A secret is text of at most 32,000 bytes, without NUL.")}
         )
     return value

@@ -1,0 +1,108 @@
+"""What `up --demo` adds: the examples, their triggers, and two robots on this host."""
+
+import io
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.management import CommandError
+from django.db import transaction
+
+from jobs import machine_keys
+from jobs.models import Machine, Process
+from jobs.packages.publishing import publish
+from orchestrator_robot import archive
+from orchestrator_robot.processes import inherited_variables
+from queues.models import Queue
+from tenants import editing
+from tenants.actor import Actor
+from tenants.models import Tenant
+from triggers import control
+from triggers.models import QueueTrigger, TimeTrigger
+
+MACHINE = "Demo"
+HOSTNAMES = ("demo-1", "demo-2")
+SERVER_ONLY = ("DATABASE_URL", "CELERY_BROKER_URL", "DJANGO_SETTINGS_MODULE")
+PATIENCE_SECONDS = 4
+
+
+@transaction.atomic
+def load() -> str:
+    """Make the sample data, unless it is there. Returns a new key for the demo's machine."""
+    actor = Actor.for_command(Tenant.objects.earliest("pk")).because("Demo")
+    machine = Machine.objects.filter(tenant=actor.tenant, name=MACHINE).first()
+    if machine is None:
+        try:
+            _load_examples(actor)
+        except ValidationError as error:
+            why = " ".join(error.messages)
+            raise CommandError(f"The demo does not fit beside the data in this installation. {why}") from None
+        machine = editing.create(actor, Machine, name=MACHINE)
+    return machine_keys.issue_key(actor, machine)
+
+
+@contextmanager
+def robots(url: str, key: str) -> Iterator[None]:
+    with ExitStack() as running:
+        for hostname in HOSTNAMES:
+            running.callback(_end, _start(url, key, hostname))
+        yield
+
+
+def _load_examples(actor: Actor) -> None:
+    producer, consumer = _published(actor, "invoice-producer"), _published(actor, "invoice-consumer")
+    invoices = editing.create(actor, Queue, name="Invoices", unique_reference=True, max_retries=1)
+    scaling = {"max_jobs": 2, "items_per_job": 4}
+    editing.create(actor, QueueTrigger, name="Book invoices", process=consumer, queue=invoices, **scaling)
+    collect = editing.create(
+        actor,
+        TimeTrigger,
+        name="Collect invoices",
+        process=producer,
+        cron="0/15 * * * * ?",
+        input_arguments={"directory": str(settings.ORCHESTRATOR_HOME / "invoices"), "samples": 8},
+    )
+    control.start_now(actor, collect)  # so that the first page already has something to show
+    # Its declared trigger is left for the user to add, on the Package requirements page.
+    _published(actor, "item-logger")
+    editing.create(actor, Queue, name="Requests")
+
+
+def _published(actor: Actor, example: str) -> Process:
+    # A wheel carries the examples inside this package; a checkout has them beside it.
+    site = Path(__file__).parent
+    examples = site / "examples" if (site / "examples").is_dir() else site.parent / "examples"
+    archive.pack(examples / example, file := io.BytesIO())
+    package, _new = publish(actor, file)
+    return Process.objects.get(folder=package.folder, name=example)
+
+
+def _start(url: str, key: str, hostname: str) -> subprocess.Popen[bytes]:
+    folder = settings.ORCHESTRATOR_HOME / "robots"
+    folder.mkdir(exist_ok=True)
+    options = ["--url", url, "--account", "demo", "--hostname", hostname, "--cache-dir", str(folder)]
+    variables = {name: value for name, value in inherited_variables().items() if name not in SERVER_ONLY}
+    variables |= {"ORCHESTRATOR_MACHINE_KEY": key, "no_proxy": _bypassing_proxy(url, variables)}
+    # To a file, so that the password is not scrolled away.
+    with (folder / f"{hostname}.log").open("wb") as log:
+        command = [sys.executable, "-m", "orchestrator_robot", *options]
+        return subprocess.Popen(command, cwd=folder, env=variables, stdout=log, stderr=log)
+
+
+def _bypassing_proxy(url: str, variables: dict[str, str]) -> str:
+    return ",".join([url.partition("://")[2], variables.get("no_proxy") or variables.get("NO_PROXY", "")])
+
+
+def _end(agent: subprocess.Popen[bytes]) -> None:
+    """It gets a moment to finish its job, and is then told to kill it."""
+    for order in (signal.SIGTERM, signal.SIGINT):
+        agent.send_signal(order)
+        with suppress(subprocess.TimeoutExpired):
+            agent.wait(PATIENCE_SECONDS)
+    agent.kill()
+    agent.wait()
