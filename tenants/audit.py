@@ -2,20 +2,21 @@ from collections.abc import Mapping
 from typing import Any
 
 from tenants.actor import Actor
-from tenants.models import AuditEntry, Scoped
+from tenants.models import AuditEntry, Scoped, User
 
 
 def record(
     actor: Actor,
     action: str,
-    obj: Scoped,
+    obj: Scoped | User,
     before: Mapping[str, Any] | None = None,
     after: Mapping[str, Any] | None = None,
 ) -> AuditEntry:
     """Write an audit entry. Call it inside the change's transaction."""
+    place = obj if isinstance(obj, Scoped) else actor.tenant
     return AuditEntry.objects.create(
-        tenant_id=obj.owning_tenant_id,
-        folder_id=obj.owning_folder_id,
+        tenant_id=place.owning_tenant_id,
+        folder_id=place.owning_folder_id,
         actor=actor.name,
         channel=actor.channel,
         action=action,
@@ -26,7 +27,7 @@ def record(
     )
 
 
-def pointer_to(obj: Scoped) -> dict[str, Any]:
+def pointer_to(obj: Scoped | User) -> dict[str, Any]:
     """How audit entries and alerts name the object that they are about."""
     model = obj._meta.concrete_model or type(obj)
     return {"object_type": model._meta.model_name, "object_id": obj.pk, "object_name": str(obj)}

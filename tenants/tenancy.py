@@ -3,11 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.dispatch import Signal
+from django.utils.translation import gettext as _
 
-from tenants import audit, editing
+from tenants import audit, editing, users
 from tenants.actor import EVERYTHING, Actor
 from tenants.editing import Edit, Editor
 from tenants.models import DEFAULT_FOLDER, DEFAULT_TENANT, Folder, RoleAssignment, Tenant
@@ -43,6 +45,11 @@ class RoleEditor(Editor[RoleAssignment]):
     fields = ("user", "role", "folder")
     fixed = ()
     unique_field = "role"
+
+    def validate(self, edit: Edit[RoleAssignment]) -> None:
+        by_superuser = edit.actor.user is not None and edit.actor.user.is_superuser
+        if not (by_superuser or users.visible_users(edit.actor).filter(pk=edit.obj.user_id).exists()):
+            raise ValidationError({"user": _("This does not exist.")}, code="does_not_exist")
 
 
 @transaction.atomic

@@ -1,4 +1,7 @@
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
 
 from tenants import audit, clock, credentials, locking
 from tenants.actor import Actor
@@ -14,6 +17,8 @@ def create_token(actor: Actor, user: User, name: str) -> tuple[ApiToken, str]:
     text, digest = credentials.issue(PREFIX)
     token = ApiToken(tenant=actor.tenant, user=user, name=name, digest=digest)
     _authorise(actor, token)
+    if user.is_superuser and actor.user is not None and not actor.user.is_superuser:
+        raise PermissionDenied(_("Only a superuser can make a superuser's token."))
     token.full_clean()
     token.save()
     audit.record(actor, "create", token, after={"name": name, "user": user.username})
@@ -28,6 +33,12 @@ def revoke_token(actor: Actor, token: ApiToken) -> None:
         token.revoked_at = clock.now()
         token.save(update_fields=["revoked_at"])
         audit.record(actor, "revoke", token, before={"user": token.user.username})
+
+
+def visible_tokens(actor: Actor) -> QuerySet[ApiToken]:
+    """One's own. Those who administer or audit the whole tenant see everyone's."""
+    rows = actor.visible(ApiToken.objects.select_related("user"))
+    return rows if actor.has_everywhere(Right.AUDIT) else rows.filter(user=actor.user)
 
 
 def find_token(text: str) -> ApiToken | None:

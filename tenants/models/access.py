@@ -12,6 +12,8 @@ from tenants.rights import Right, Role
 class User(AbstractUser):
     # Everyone signs in through the admin; roles decide what they then see.
     is_staff = models.BooleanField(default=True, editable=False)
+    # Where the user was made, and stays listed even without a role.
+    home_tenant = models.ForeignKey(Tenant, models.SET_NULL, null=True, editable=False, related_name="+")
 
 
 class RoleAssignment(Scoped):
