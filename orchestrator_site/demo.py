@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from django.conf import settings
@@ -31,8 +31,13 @@ SERVER_ONLY = ("DATABASE_URL", "CELERY_BROKER_URL", "DJANGO_SETTINGS_MODULE")
 PATIENCE_SECONDS = 4
 
 
+def running(url: str) -> AbstractContextManager[None]:
+    """Load the sample data now. The robots run while the result is entered."""
+    return _robots(url, _load())
+
+
 @transaction.atomic
-def load() -> str:
+def _load() -> str:
     """Make the sample data, unless it is there. Returns a new key for the demo's machine."""
     actor = Actor.for_command(Tenant.objects.earliest("pk")).because("Demo")
     machine = Machine.objects.filter(tenant=actor.tenant, name=MACHINE).first()
@@ -47,10 +52,10 @@ def load() -> str:
 
 
 @contextmanager
-def robots(url: str, key: str) -> Iterator[None]:
-    with ExitStack() as running:
+def _robots(url: str, key: str) -> Iterator[None]:
+    with ExitStack() as started:
         for hostname in HOSTNAMES:
-            running.callback(_end, _start(url, key, hostname))
+            started.callback(_end, _start(url, key, hostname))
         yield
 
 

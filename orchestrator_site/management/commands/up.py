@@ -2,8 +2,7 @@ import secrets
 import signal
 import socket
 import threading
-from contextlib import AbstractContextManager, ExitStack
-from importlib import import_module
+from contextlib import ExitStack
 from ipaddress import ip_address
 from typing import Any
 
@@ -12,6 +11,7 @@ from django.core.management import BaseCommand, CommandError, CommandParser, cal
 from django.db import connection, transaction
 
 from orchestrator_site import database, embedded
+from orchestrator_site.demo import running as running_demo
 from tenants.models import User
 
 FIRST_USER = "admin"
@@ -41,7 +41,7 @@ class Command(BaseCommand):
         url = _url_of(listener)
         parts = [embedded.web(listener), embedded.worker(), embedded.scheduler()]
         if demo:
-            parts.append(_demo(url))
+            parts.append(running_demo(url))
         with ExitStack() as running:
             for part in parts:
                 running.enter_context(part)
@@ -84,7 +84,3 @@ def _url_of(listener: socket.socket) -> str:
     any_name = not (ip_address(host).is_loopback or settings.NAMED_HOSTS)
     settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, "*" if any_name else name]
     return f"http://{name}:{port}"
-
-
-def _demo(url: str) -> AbstractContextManager[Any]:
-    return import_module("orchestrator_site.demo").running(url)
