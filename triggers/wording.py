@@ -27,13 +27,13 @@ def describe(cron_text: str, working_day_of_month: int | None = None) -> str:
     return " ".join(part for part in parts if part)
 
 
+def in_minutes(seconds: int | None) -> str:
+    """Exact enough to give the same seconds when typed back."""
+    return f"{seconds / 60:.2f}".rstrip("0").rstrip(".") if seconds else ""
+
+
 def month_day_name(day_of_month: str, day_of_week: str) -> str:
     return _days(parse_days(day_of_month, day_of_week))
-
-
-def weekday_name(weekday: int) -> str:
-    """Quartz counts from 1 for Sunday."""
-    return str(WEEKDAYS[(weekday - 2) % 7])
 
 
 def _listed(values: Sequence[int], name: Callable[[int], object] = str) -> str:

@@ -1,0 +1,53 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from calendars.models import Calendar
+from jobs.models import Process
+from tenants.admin.workspace import actor_of
+from triggers.models import Firing, Outcome
+
+TROUBLE = (Outcome.MISSED, Outcome.PENDING_LIMIT, Outcome.NO_ROBOTS, Outcome.BACKING_OFF, Outcome.ERROR)
+
+
+class StateFilter(admin.SimpleListFilter):
+    title = _("state")
+    anything = _("Any state")
+    parameter_name = "state"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [("enabled", _("Enabled")), ("disabled", _("Disabled")), ("attention", _("Needs attention"))]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        if self.value() == "attention":
+            latest = Firing.objects.filter(trigger=OuterRef("pk")).order_by("-id").values("outcome")[:1]
+            troubled = Q(enabled=True, outcome__in=TROUBLE) | ~Q(error="") | ~Q(disabled_reason="")
+            return queryset.alias(outcome=Subquery(latest)).filter(troubled)
+        return queryset.filter(enabled=self.value() == "enabled") if self.value() else queryset
+
+
+class ProcessFilter(admin.SimpleListFilter):
+    title = _("process")
+    anything = _("Any process")
+    parameter_name = "process"
+    model: Any = Process
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        rows = actor_of(request).visible(self.model.objects.order_by("name"))
+        return [(str(pk), name) for pk, name in rows.values_list("pk", "name")]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        if not self.value():
+            return queryset
+        known = self.value() in dict(self.lookup_choices)
+        return queryset.filter(**{self.parameter_name: self.value()}) if known else queryset.none()
+
+
+class CalendarFilter(ProcessFilter):
+    title = _("calendar")
+    anything = _("Any calendar")
+    parameter_name = "calendar"
+    model = Calendar

@@ -1,0 +1,143 @@
+"""What the forms of both kinds of trigger share. They only parse: the editor validates and saves."""
+
+import re
+from collections import defaultdict
+from contextlib import suppress
+from typing import Any, ClassVar
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.utils.translation import gettext_lazy as _
+
+from jobs.eligibility import robots_for
+from jobs.making import CountBy
+from jobs.models import Machine, Process, Robot, StopStrategy
+from tenants.admin.fields import JsonField, ZoneField
+from tenants.admin.forms import EditorForm
+from tenants.rights import Right
+from triggers.admin.fields import MinutesField, WallClockField
+from triggers.editor import COMMON_FIELDS
+from triggers.models import Trigger
+from triggers.wording import in_minutes
+
+FILLED = ".+"
+DURATIONS = ("stop_after_seconds", "kill_after_seconds", "alert_pending_seconds", "alert_running_seconds")
+
+
+class TriggerForm(EditorForm):
+    # A field applies only while the fields named for it match their patterns. The page hides it likewise.
+    APPLIES_WHEN: ClassVar[dict[str, dict[str, str]]] = {
+        "hostname": {"machine": FILLED},
+        "stop_strategy": {"stop_after_seconds": FILLED},
+        "kill_after_seconds": {"stop_after_seconds": FILLED, "stop_strategy": StopStrategy.SOFT_STOP},
+    }
+    COUNTED: ClassVar[tuple[CountBy, ...]]  # the default comes first
+
+    input_arguments = JsonField(
+        label=_("Input arguments"),
+        required=False,
+        widget=forms.Textarea(attrs={"rows": 3, "placeholder": '{"region": "north"}', "spellcheck": "false"}),
+        help_text=_("A JSON object, laid over the process's default arguments."),
+    )
+    timezone = ZoneField(label=_("Time zone"), required=False, help_text=_("Type a city to search."))
+    disable_at = WallClockField(label=_("Disable at"), required=False, help_text=_("In the trigger's zone."))
+    stop_after_seconds = MinutesField(
+        label=_("Stop a job after (minutes)"), help_text=_("Counted from the job's creation.")
+    )
+    kill_after_seconds = MinutesField(
+        label=_("Then kill it after (minutes)"), help_text=_("Counted from the soft stop.")
+    )
+    alert_pending_seconds = MinutesField(label=_("Alert when pending for (minutes)"))
+    alert_running_seconds = MinutesField(label=_("Alert when running for (minutes)"))
+
+    class Meta:
+        model = Trigger
+        fields = tuple(name for name in COMMON_FIELDS if name != "folder")
+        widgets = {"description": forms.Textarea(attrs={"rows": 2}), "hostname": forms.Select}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.show_stored_values()
+        self.offer_choices()
+
+    def show_stored_values(self) -> None:
+        zone = self.initial["timezone"] = self.initial.get("timezone") or self.actor.tenant.zone
+        self.initial["disable_at"] = WallClockField.show(self.initial.get("disable_at"), zone)
+        self.initial["count_jobs_by"] = self.initial.get("count_jobs_by") or self.COUNTED[0]
+        for name in DURATIONS:
+            self.initial[name] = in_minutes(self.initial.get(name))
+
+    def offer_choices(self) -> None:
+        processes = self.actor.visible(Process.objects.all(), Right.OPERATE)
+        if self.instance.pk:
+            processes = processes.filter(folder=self.instance.folder_id)
+        self.offer_by_folder(
+            "process", processes.only("name", "environment", "folder"), _("Choose a process")
+        )
+        blanks = {
+            "calendar": _("None: run on every day"),
+            "account": _("Any account"),
+            "machine": _("Any machine"),
+        }
+        for name, blank in blanks.items():
+            field: Any = self.fields[name]
+            field.queryset, field.empty_label = self.actor.visible(field.queryset), blank
+        self.fields["hostname"].widget.choices = [("", _("Any hostname")), *self._hostnames()]
+        self.fields["count_jobs_by"].widget.choices = [(by.value, by.label) for by in self.COUNTED]
+
+    def offer_by_folder(self, name: str, rows: QuerySet[Any], blank: Any) -> None:
+        field: Any = self.fields[name]
+        field.queryset = rows.defer(None)
+        groups = defaultdict(list)
+        for row in rows.select_related("folder").order_by("folder__name", "name"):
+            groups[row.folder.name].append((row.pk, row.name))
+        field.widget.choices = [("", blank), *groups.items()]
+
+    def chosen(self, name: str) -> Any:
+        """A field's value as the page has it now, whatever is wrong elsewhere. None if it is not valid."""
+        with suppress(ValidationError):
+            return self.fields[name].clean(self[name].value())
+        return None
+
+    def usable_robots(self, *, in_environment: bool = False) -> QuerySet[Robot]:
+        robots = self.actor.visible(Robot.objects.all())
+        if process := self.chosen("process"):
+            robots = robots_for(process.folder_id, process.environment_id if in_environment else None)
+        return robots.select_related("account", "machine")
+
+    def applies(self, name: str) -> bool:
+        conditions = self.APPLIES_WHEN.get(name, {})
+        values = {other: self[other].value() for other in conditions}
+        return all(
+            re.fullmatch(pattern, "" if values[other] is None else str(values[other]))
+            for other, pattern in conditions.items()
+        )
+
+    def clean(self) -> dict[str, Any]:
+        defaults = {field.name: field.get_default() for field in Trigger._meta.fields} | {"robots": []}
+        for name in self.APPLIES_WHEN:
+            if not self.applies(name):
+                self.errors.pop(name, None)
+                self.cleaned_data[name] = defaults.get(name)
+        return self.cleaned_data
+
+    def values(self) -> dict[str, Any]:
+        values = super().values()
+        if not self.instance.pk:
+            return values | {"folder": values["process"].folder}
+        if values["timezone"] == self.instance.timezone and "disable_at" not in self.changed_data:
+            del values["disable_at"]  # its text cannot tell the two passes of a repeated hour apart
+        return values
+
+    def _hostnames(self) -> list[tuple[str, str]]:
+        machine: Machine | None = self.chosen("machine")
+        if machine is None:
+            return []
+        robots = defaultdict(list)
+        for robot in self.usable_robots().filter(machine=machine):
+            robots[robot.hostname].append(f"{robot.account}: {robot.state.label.lower()}")
+        labels = {hostname: f"{hostname} ({'; '.join(states)})" for hostname, states in robots.items()}
+        if machine.pk == self.instance.machine_id and self.instance.hostname:
+            labels.setdefault(self.instance.hostname, self.instance.hostname)
+        return list(labels.items())

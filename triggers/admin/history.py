@@ -1,0 +1,69 @@
+"""A trigger's firings, prepared for its pages."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import islice
+from zoneinfo import ZoneInfo
+
+from jobs.models import Job
+from triggers import calendar_links, cron
+from triggers.models import RUNNABLE_BY_HAND, Firing, Trigger
+from triggers.progress import Progress
+from triggers.schedule import Schedule
+from triggers.settlement import LATE_AFTER
+
+JOBS_LINKED = 4
+
+
+@dataclass(frozen=True)
+class Line:
+    firing: Firing
+    jobs: list[Job]
+    runnable: bool
+    already_run: bool
+
+    @property
+    def ran_off_schedule(self) -> bool:
+        """Moved, caught up or run by hand, so that its time is not the one it was scheduled for."""
+        firing = self.firing
+        if not (firing.jobs_created and firing.scheduled_for):
+            return False
+        return abs(firing.first_at - firing.scheduled_for) > timedelta(seconds=LATE_AFTER)
+
+    @property
+    def off_its_day(self) -> bool:
+        return calendar_links.is_off_its_day(self.firing)
+
+    @property
+    def more_jobs(self) -> int:
+        return max(0, self.firing.jobs_created - JOBS_LINKED)
+
+
+def lines(trigger: Trigger, firings: Sequence[Firing]) -> list[Line]:
+    linked = [job_id for firing in firings for job_id in firing.job_ids[:JOBS_LINKED]]
+    jobs = Job.objects.only("state").in_bulk(linked)
+    not_run = {each.pk: each.scheduled_for for each in firings if each.outcome in RUNNABLE_BY_HAND}
+    ran = already_run(trigger, [instant for instant in not_run.values() if instant])
+    return [
+        Line(
+            firing,
+            [jobs[job_id] for job_id in firing.job_ids[:JOBS_LINKED] if job_id in jobs],
+            runnable=bool(not_run.get(firing.pk)),
+            already_run=firing.count == 1 and not_run.get(firing.pk) in ran,
+        )
+        for firing in firings
+    ]
+
+
+def already_run(trigger: Trigger, instants: Sequence[datetime]) -> set[datetime]:
+    ran = trigger.firings.filter(occurrence__isnull=False, scheduled_for__in=instants)
+    return {instant for instant in ran.values_list("scheduled_for", flat=True) if instant}
+
+
+def occurrences(firing: Firing, positions: range) -> list[datetime]:
+    """Some of the instants that a row of missed, paused or skipped runs stands for."""
+    assert firing.scheduled_for
+    schedule = Schedule(cron.parse(firing.numbers["cron"]), ZoneInfo(firing.numbers["timezone"]))
+    runs = Progress.starting(schedule, firing.scheduled_for - timedelta(seconds=1)).runs(schedule)
+    return [run.at for run in islice(runs, positions.start, positions.stop)]

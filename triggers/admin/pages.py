@@ -1,0 +1,78 @@
+"""What the Triggers page and a trigger's own page show."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
+from django.http import QueryDict
+
+from tenants.actor import Actor
+from tenants.models import Folder
+from tenants.rights import Right
+from triggers.admin import history
+from triggers.admin.previews import backlog_table
+from triggers.diagnosis import diagnose
+from triggers.models import Firing, Kind, Outcome, Trigger
+from triggers.recording import latest_firing_id
+from triggers.upcoming import upcoming
+
+FIRINGS_PER_PAGE = 20
+RUNS_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Row:
+    trigger: Trigger
+    last: Firing | None
+    may_operate: bool
+
+
+def rows(actor: Actor, triggers: QuerySet[Trigger]) -> list[Row]:
+    related = ("folder__tenant", "process", "crontab", "calendar", "queue", "account", "machine")
+    page = list(
+        triggers.select_related(*related)
+        .prefetch_related("robots__account")
+        .defer("input_arguments", "process__input_arguments")
+        .annotate(latest=latest_firing_id())
+    )
+    last = Firing.objects.defer("job_ids").in_bulk([trigger.latest for trigger in page if trigger.latest])
+    return [Row(trigger, last.get(trigger.latest), actor.can(Right.OPERATE, trigger)) for trigger in page]
+
+
+def pausable(actor: Actor) -> dict[str, Any]:
+    """What Pause all offers. Nothing while the whole tenant is paused."""
+    if actor.tenant.paused:
+        return {}
+    folders = [folder for folder in actor.visible(Folder.objects.all(), Right.OPERATE) if not folder.paused]
+    tenant = actor.tenant if actor.can(Right.OPERATE, actor.tenant) else None
+    return {"tenant": tenant, "folders": folders} if tenant or folders else {}
+
+
+def detail(actor: Actor, trigger: Trigger, now: datetime, query: QueryDict) -> dict[str, Any]:
+    firings = trigger.firings.order_by("-id")
+    if query.get("outcome") in Outcome.values:
+        firings = firings.filter(outcome=query["outcome"])
+    page = Paginator(firings, FIRINGS_PER_PAGE).get_page(query.get("page"))
+    findings = diagnose(trigger, now)
+    context = {
+        "trigger": trigger,
+        "findings": findings,
+        "running": any(finding.code == "jobs_running" for finding in findings),
+        "robots": trigger.robots.select_related("account"),
+        "page": page,
+        "lines": history.lines(trigger, list(page)),
+        "outcomes": Outcome.choices,
+        "may_operate": actor.can(Right.OPERATE, trigger),
+        "may_audit": actor.has_everywhere(Right.AUDIT),
+        "may_read_data": actor.can(Right.READ_DATA, trigger),
+    }
+    if trigger.kind == Kind.QUEUE:
+        context["backlog"] = backlog_table(trigger)
+    elif not trigger.error:
+        with suppress(ValidationError):  # a damaged schedule must not keep anyone from this page
+            context["entries"] = upcoming(trigger, now, RUNS_SHOWN)
+    return context

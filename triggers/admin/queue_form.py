@@ -1,0 +1,46 @@
+from django.utils.translation import gettext_lazy as _
+
+from jobs.making import CountBy
+from queues.models import Queue
+from triggers.admin.fields import time_field
+from triggers.admin.forms import TriggerForm
+from triggers.declared import SET_BY_PACKAGE
+from triggers.editor import QUEUE_FIELDS
+
+TWO_OR_MORE = "0*([2-9]|[1-9][0-9]+)"
+
+
+class QueueTriggerForm(TriggerForm):
+    COUNTED = (CountBy.TRIGGER, CountBy.PROCESS)
+    APPLIES_WHEN = {**TriggerForm.APPLIES_WHEN, "items_per_job": {"max_jobs": TWO_OR_MORE}}
+
+    working_from = time_field(_("Working hours from"), required=False)
+    working_until = time_field(_("Working hours until"), required=False)
+
+    class Meta(TriggerForm.Meta):
+        fields = (*TriggerForm.Meta.fields, *QUEUE_FIELDS)
+        help_texts = {
+            "queue": _("A queue has at most one trigger."),
+            "count_jobs_by": _("Which pending and running jobs count towards the maximum."),
+            "reassess_on_completion": _(
+                "Without it, an item that arrives as the last job exits has to wait."
+            ),
+            "scaling": _(
+                "Backlog follows the waiting items. Claims also sees which running jobs have yet to take "
+                "an item. Arrivals ramps up faster, by items added."
+            ),
+        }
+
+    def show_stored_values(self) -> None:
+        super().show_stored_values()
+        for name in ("working_from", "working_until"):
+            if clock := self.initial.get(name):
+                self.initial[name] = f"{clock:%H:%M:%S}".removesuffix(":00")
+
+    def offer_choices(self) -> None:
+        for name in SET_BY_PACKAGE if self.instance.declared else ():
+            self.fields[name].disabled = True
+        super().offer_choices()
+        self.fields["queue"].required = True
+        queues = self.actor.visible(Queue.objects.only("name", "folder"))
+        self.offer_by_folder("queue", queues, _("Choose a queue"))

@@ -1,0 +1,126 @@
+from dataclasses import asdict
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.utils.dates import MONTHS_3, WEEKDAYS_ABBR
+from django.utils.text import capfirst
+from django.utils.translation import gettext_lazy as _
+
+from jobs.making import CountBy
+from jobs.models import Robot
+from triggers import builder, wording
+from triggers.admin.fields import number_checkboxes, number_choice, time_field
+from triggers.admin.forms import FILLED, TriggerForm
+from triggers.builder import Frequency, Recipe
+from triggers.editor import TIME_FIELDS
+from triggers.models import Target
+
+PARTS = list(dict.fromkeys(part for parts in builder.PARTS.values() for part in parts))
+SCHEDULE_FIELDS = ("frequency", *PARTS, "working_day", "working_day_of_month")
+WEEK = [((day + 1) % 7 + 1, name) for day, name in WEEKDAYS_ABBR.items()]  # in Quartz's numbers
+DYNAMIC: dict[str, str] = {"target": Target.DYNAMIC}
+
+
+def _frequencies_with(part: str) -> dict[str, str]:
+    return {"frequency": "|".join(frequency for frequency, parts in builder.PARTS.items() if part in parts)}
+
+
+def _month_days() -> list[tuple[str, Any]]:
+    by_date = [(day, capfirst(wording.month_day_name(day, "?"))) for day in builder.DAYS_OF_MONTH]
+    by_weekday = [(day, capfirst(wording.month_day_name("?", day))) for day in builder.WEEKDAYS_OF_MONTH]
+    return by_date + by_weekday
+
+
+def _working_days() -> list[tuple[int, Any]]:
+    numbers = (1, -1, *range(2, 32), *range(-2, -32, -1))
+    return [(number, capfirst(wording.working_day_name(number))) for number in numbers]
+
+
+class TimeTriggerForm(TriggerForm):
+    COUNTED = (CountBy.PROCESS, CountBy.TRIGGER, CountBy.NONE)
+    APPLIES_WHEN = {
+        **TriggerForm.APPLIES_WHEN,
+        **{part: _frequencies_with(part) for part in PARTS},
+        "working_day": {"frequency": Frequency.WORKING_DAY},
+        "working_day_of_month": {"frequency": Frequency.ADVANCED},
+        "on_non_working_day": {"calendar": FILLED, "frequency": f"(?!{Frequency.WORKING_DAY}).*"},
+        "robots": {"target": Target.SPECIFIC_ROBOTS},
+        "job_count": DYNAMIC,
+        "account": DYNAMIC,
+        "machine": DYNAMIC,
+        "hostname": DYNAMIC | {"machine": FILLED},
+    }
+
+    frequency = forms.ChoiceField(
+        label=_("Repeat"), choices=Frequency, widget=forms.RadioSelect(attrs={"class": "chips"})
+    )
+    every_minutes = number_choice(_("Minutes between runs"), ((n, n) for n in builder.MINUTE_STEPS))
+    every_hours = number_choice(_("Hours between runs"), ((n, n) for n in builder.HOUR_STEPS))
+    minute = forms.IntegerField(label=_("Minutes past the hour"), min_value=0, max_value=59)
+    first_hour = number_choice(_("From"), ((hour, f"{hour:02}:00") for hour in range(24)))
+    last_hour = number_choice(_("Through"), ((hour, f"{hour:02}:59") for hour in range(24)))
+    active_days = number_checkboxes(_("Days"), WEEK)
+    at = time_field(_("Time of day"))
+    weekdays = number_checkboxes(_("Days of the week"), WEEK)
+    month_day = forms.ChoiceField(label=_("Day of the month"), choices=_month_days)
+    months = number_checkboxes(_("Months"), ((n, capfirst(name)) for n, name in MONTHS_3.items()))
+    working_day = forms.TypedChoiceField(label=_("Which working day"), coerce=int, choices=_working_days)
+    cron = forms.CharField(
+        label=_("Cron expression"),
+        widget=forms.TextInput(attrs={"spellcheck": "false", "autocomplete": "off"}),
+        help_text=_("Quartz: second, minute, hour, day of month, month, day of week (1 is Sunday), year."),
+    )
+
+    class Meta(TriggerForm.Meta):
+        fields = (*TriggerForm.Meta.fields, *TIME_FIELDS)
+        widgets = {
+            **TriggerForm.Meta.widgets,
+            "target": forms.RadioSelect(attrs={"class": "chips"}),
+            "robots": forms.CheckboxSelectMultiple(attrs={"class": "checks"}),
+        }
+        labels = {"job_count": _("Jobs for each run")}
+        help_texts = {
+            "count_jobs_by": _("Pending jobs that are counted are not made again, so runs do not pile up."),
+            "missed_runs": _("For runs over a minute late because the scheduler was down."),
+        }
+
+    def show_stored_values(self) -> None:
+        super().show_stored_values()
+        text, nth = self.initial.get("cron") or self.instance.cron, self.initial.get("working_day_of_month")
+        try:
+            recipe = builder.recipe_for(text, by_working_day=bool(nth)) if text else Recipe()
+        except ValidationError:  # a damaged one is shown as it is stored, to be mended
+            recipe = Recipe(Frequency.ADVANCED, cron=text)
+        self.initial |= asdict(recipe) | {"at": f"{recipe.at:%H:%M}", "working_day": nth or 1}
+
+    def offer_choices(self) -> None:
+        super().offer_choices()
+        field: Any = self.fields["robots"]
+        field.queryset = self.actor.visible(Robot.objects.all())
+        # One that no longer qualifies stays listed, so that it is not dropped unseen.
+        stored = self.instance.robots.select_related("account", "machine") if self.instance.pk else []
+        robots = dict.fromkeys([*self.usable_robots(in_environment=True), *stored])
+        field.widget.choices = [
+            (robot.pk, f"{robot} ({robot.machine}, {robot.state.label.lower()})") for robot in robots
+        ]
+
+    def clean_at(self) -> Any:
+        if self.cleaned_data["at"].second:
+            raise ValidationError(_("Give hours and minutes. For seconds, use an advanced schedule."))
+        return self.cleaned_data["at"]
+
+    def clean(self) -> dict[str, Any]:
+        data = super().clean()
+        if not self.errors.keys() & set(SCHEDULE_FIELDS):
+            frequency = data["frequency"]
+            recipe = Recipe(frequency, **{part: data[part] for part in builder.PARTS[frequency]})
+            data["cron"] = recipe.expression()
+            data["working_day_of_month"] = data["working_day"] or data["working_day_of_month"]
+        return data
+
+    def _post_clean(self) -> None:
+        super()._post_clean()
+        # A built schedule has no expression on show, so its refusal stands beside the builder.
+        if not self.applies("cron") and "cron" in self.errors:
+            self.add_error("frequency", ValidationError(self.errors.pop("cron").as_data()))

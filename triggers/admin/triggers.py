@@ -1,0 +1,174 @@
+"""The Triggers page, a trigger's own page, the forecast, and their buttons."""
+
+import re
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.admin.views.main import ChangeList
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.db.models import Count, F, Q, QuerySet
+from django.db.models.functions import Lower
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext
+
+from tenants import clock
+from tenants.admin.base import EditorAdmin
+from tenants.admin.routes import route
+from tenants.admin.workspace import actor_of, workspace_of
+from tenants.models import Folder, Tenant
+from tenants.rights import Right
+from triggers import calendar_links, control
+from triggers.admin import feedback, history, pages
+from triggers.admin.filters import CalendarFilter, ProcessFilter, StateFilter
+from triggers.admin.week import week
+from triggers.models import RUNNABLE_BY_HAND, Firing, Kind, Trigger
+
+OCCURRENCES_PER_PAGE = 50
+
+
+class TriggerList(ChangeList):
+    def get_ordering(self, request: HttpRequest, queryset: QuerySet[Trigger]) -> list[Any]:
+        # The page draws its own columns, so Django's sorting by column number does not apply.
+        by_next_run = [F("next_run_at").asc(nulls_last=True)] if request.GET.get("o") == "next" else []
+        return [*by_next_run, Lower("name"), "pk"]
+
+
+@admin.register(Trigger)
+class TriggerAdmin(EditorAdmin):
+    change_list_template = "triggers/list.html"
+    list_filter = (StateFilter, ProcessFilter, CalendarFilter)
+    search_fields = ("name", "description", "process__name", "queue__name")
+    actions = ("enable_selected", "disable_selected", "start_selected")
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
+        return TriggerList
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        response = super().changelist_view(request, extra_context)
+        if changelist := getattr(response, "context_data", {}).get("cl"):
+            kinds = {kind: Count("pk", filter=Q(kind=kind)) for kind in Kind.values}
+            response.context_data |= {
+                "rows": pages.rows(actor_of(request), changelist.result_list),
+                "counts": changelist.root_queryset.aggregate(all=Count("pk"), **kinds),
+                "pausable": pages.pausable(actor_of(request)),
+            }
+        return response
+
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if not self.has_add_permission(request):
+            raise PermissionDenied
+        return redirect("admin:triggers_timetrigger_add")
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        if (trigger := self.get_object(request, object_id)) is None:
+            raise Http404
+        return redirect(self.url("detail", trigger.pk))
+
+    @route(Right.READ, methods=("GET",))
+    def detail(self, request: HttpRequest, trigger: Trigger) -> HttpResponse:
+        context = pages.detail(actor_of(request), trigger, clock.now(), request.GET)
+        context["buttons"] = self.history_button(request, trigger)
+        return self.render(request, "triggers/detail.html", title=trigger.name, original=trigger, **context)
+
+    @route(Right.READ, detail=False, methods=("GET",))
+    def forecast(self, request: HttpRequest) -> HttpResponse:
+        triggers, workspace = self.get_queryset(request), workspace_of(request)
+        if workspace and workspace.folder:
+            triggers = triggers.filter(folder=workspace.folder)
+        context = week(triggers, actor_of(request).tenant.zone, request.GET)
+        return self.render(request, "triggers/forecast.html", title=_("Forecast"), **context)
+
+    @route(Right.READ, methods=("GET",))
+    def occurrences(self, request: HttpRequest, trigger: Trigger) -> HttpResponse:
+        firing = _not_run(trigger, request.GET.get("firing", ""))
+        page = Paginator(range(firing.count), OCCURRENCES_PER_PAGE).get_page(request.GET.get("page"))
+        instants = history.occurrences(firing, range(page.start_index() - 1, page.end_index()))
+        context = {"instants": instants, "ran": history.already_run(trigger, instants), "page": page}
+        context |= {"firing": firing, "may_operate": self.allows(request, Right.OPERATE, trigger)}
+        return self.render(
+            request, "triggers/occurrences.html", title=trigger.name, original=trigger, **context
+        )
+
+    @route(Right.AUDIT, methods=("GET",))
+    def calendar_change(self, request: HttpRequest, trigger: Trigger) -> HttpResponse:
+        """Leads from a skipped or moved firing to the change that made its day non-working."""
+        change = calendar_links.cause_of(_by_id(trigger.firings.all(), request.GET.get("firing", "")))
+        if change is None:
+            raise ValidationError(_("No recorded calendar change made that day non-working."))
+        return redirect("admin:calendars_calendarchange_change", change.pk)
+
+    @route(Right.OPERATE)
+    def start(self, request: HttpRequest, trigger: Trigger) -> None:
+        feedback.report(request, control.start_now(actor_of(request), trigger))
+
+    @route(Right.OPERATE)
+    def run_occurrence(self, request: HttpRequest, trigger: Trigger) -> None:
+        firing = _not_run(trigger, request.POST.get("firing", ""))
+        instant = forms.DateTimeField(required=False).clean(request.POST.get("scheduled_for"))
+        feedback.report(request, control.run_occurrence(actor_of(request), firing, instant))
+
+    @route(Right.OPERATE)
+    def enable(self, request: HttpRequest, trigger: Trigger) -> None:
+        control.set_enabled(actor_of(request), trigger, True)
+        messages.success(request, _("Enabled “%s”.") % trigger)
+
+    @route(Right.OPERATE)
+    def disable(self, request: HttpRequest, trigger: Trigger) -> None:
+        control.set_enabled(actor_of(request), trigger, False)
+        messages.success(request, _("Disabled “%s”.") % trigger)
+
+    @route(Right.OPERATE, detail=False)
+    def pause(self, request: HttpRequest) -> None:
+        control.set_paused(actor_of(request).because(request.POST.get("reason", "")), _scope(request), True)
+
+    @route(Right.OPERATE, detail=False)
+    def resume(self, request: HttpRequest) -> None:
+        scope = _scope(request)
+        control.set_paused(actor_of(request), scope, False)
+        messages.success(request, _("The pause of %s has ended.") % scope)
+
+    @admin.action(description=_("Enable"), permissions=["change"])
+    def enable_selected(self, request: HttpRequest, triggers: QuerySet[Trigger]) -> None:
+        if done := len(
+            feedback.act_on_each(request, triggers, lambda actor, one: control.set_enabled(actor, one, True))
+        ):
+            messages.success(request, ngettext("Enabled %d trigger.", "Enabled %d triggers.", done) % done)
+
+    @admin.action(description=_("Disable"), permissions=["change"])
+    def disable_selected(self, request: HttpRequest, triggers: QuerySet[Trigger]) -> None:
+        if done := len(
+            feedback.act_on_each(request, triggers, lambda actor, one: control.set_enabled(actor, one, False))
+        ):
+            messages.success(request, ngettext("Disabled %d trigger.", "Disabled %d triggers.", done) % done)
+
+    @admin.action(description=_("Start now"), permissions=["change"])
+    def start_selected(self, request: HttpRequest, triggers: QuerySet[Trigger]) -> None:
+        firings = feedback.act_on_each(request, triggers, control.start_now)
+        if made := sum(firing.jobs_created for firing in firings):
+            messages.success(request, ngettext("Started %d job.", "Started %d jobs.", made) % made)
+        feedback.warn_of(
+            request, [feedback.nothing_started(each) for each in firings if not each.jobs_created]
+        )
+
+
+def _by_id(rows: QuerySet[Any], text: str) -> Any:
+    if not re.fullmatch(r"[0-9]{1,18}", text):
+        raise Http404
+    return get_object_or_404(rows, pk=text)
+
+
+def _not_run(trigger: Trigger, firing_id: str) -> Firing:
+    return _by_id(
+        trigger.firings.filter(outcome__in=RUNNABLE_BY_HAND, scheduled_for__isnull=False), firing_id
+    )
+
+
+def _scope(request: HttpRequest) -> Tenant | Folder:
+    actor, folder_id = actor_of(request), request.POST.get("folder")
+    return _by_id(actor.visible(Folder.objects.all()), folder_id) if folder_id else actor.tenant

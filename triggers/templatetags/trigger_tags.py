@@ -1,0 +1,141 @@
+"""Triggers in words, for any page."""
+
+import json
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django import template
+from django.core.exceptions import ValidationError
+from django.forms import BoundField
+from django.urls import reverse
+from django.utils.dateformat import format as format_date
+from django.utils.html import format_html
+from django.utils.text import capfirst
+from django.utils.timesince import timesince, timeuntil
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from tenants import clock
+from tenants.admin.display import badge
+from tenants.admin.workspace import actor_of
+from tenants.models import Folder
+from tenants.rights import Right
+from triggers.models import Firing, Kind, Outcome, Target, Trigger
+from triggers.wording import describe, in_minutes
+
+register = template.Library()
+
+ROBOTS_NAMED = 2
+TONES = {
+    "good": (Outcome.STARTED, Outcome.CAUGHT_UP),
+    "busy": (Outcome.AT_MAXIMUM,),
+    "warn": (Outcome.PENDING_LIMIT, Outcome.PAUSED, Outcome.BACKING_OFF),
+    "bad": (Outcome.MISSED, Outcome.NO_ROBOTS, Outcome.ERROR),
+}
+
+
+@register.filter
+def schedule_words(trigger: Trigger) -> str:
+    if trigger.kind == Kind.QUEUE:
+        sentence = ngettext("When %(queue)s has an item", "When %(queue)s has %(n)d items", trigger.min_items)
+        return sentence % {"queue": trigger.queue, "n": trigger.min_items}
+    try:
+        return describe(trigger.cron, trigger.working_day_of_month)
+    except ValidationError:
+        return trigger.cron
+
+
+@register.filter
+def target_words(trigger: Trigger) -> str:
+    if trigger.target == Target.ALL_ROBOTS:
+        return _("All robots")
+    if trigger.target == Target.SPECIFIC_ROBOTS:
+        robots = [str(robot) for robot in trigger.robots.all()]
+        return ", ".join(robots) if 0 < len(robots) <= ROBOTS_NAMED else _("%d chosen robots") % len(robots)
+    if trigger.kind == Kind.QUEUE:
+        jobs = ngettext("%d job at a time", "Up to %d jobs", trigger.max_jobs) % trigger.max_jobs
+    else:
+        jobs = ngettext("%d job", "%d jobs", trigger.job_count) % trigger.job_count
+    where = " / ".join(str(part) for part in (trigger.machine, trigger.hostname) if part) or _("any robot")
+    sentence = _("%(jobs)s on %(where)s as %(account)s") if trigger.account else _("%(jobs)s on %(where)s")
+    return sentence % {"jobs": jobs, "where": where, "account": trigger.account}
+
+
+@register.filter
+def edit_url(trigger: Trigger) -> str:
+    return reverse(f"admin:triggers_{trigger.kind}trigger_change", args=[trigger.pk])
+
+
+@register.filter
+def clone_url(trigger: Trigger) -> str:
+    return reverse(f"admin:triggers_{trigger.kind}trigger_add", query={"copy": trigger.pk})
+
+
+@register.filter
+def trigger_state(trigger: Trigger) -> str:
+    if not trigger.enabled:
+        return badge(_("Disabled by the system"), "bad") if trigger.disabled_reason else badge(_("Disabled"))
+    if trigger.error:
+        return badge(_("Error"), "bad")
+    return badge(_("Paused"), "warn") if trigger.paused else badge(_("Enabled"), "good")
+
+
+@register.filter
+def outcome_badge(firing: Firing) -> str:
+    tone = next((tone for tone, outcomes in TONES.items() if firing.outcome in outcomes), "plain")
+    return badge(firing.get_outcome_display(), tone)
+
+
+@register.filter
+def short_moment(instant: datetime, zone: ZoneInfo) -> str:
+    """With its weekday and zone. The year and the seconds appear when they say something."""
+    local = instant.astimezone(zone)
+    day = format_date(local, "D j M" if local.year == clock.now().astimezone(zone).year else "D j M Y")
+    time = f"{local:%H:%M:%S}".removesuffix(":00")
+    markup = '<time datetime="{}" title="{}">{}, {} {}</time>'
+    return format_html(markup, instant.isoformat(), zone.key, day, time, local.tzname())
+
+
+@register.filter
+def clock_time(instant: datetime, zone: ZoneInfo) -> str:
+    return f"{instant.astimezone(zone):%H:%M:%S}".removesuffix(":00")
+
+
+@register.filter
+def from_now(instant: datetime) -> str:
+    now = clock.now()
+    if abs((instant - now).total_seconds()) < 60:
+        return _("within a minute") if instant > now else _("just now")
+    if instant > now:
+        return _("in %s") % timeuntil(instant, now, depth=1)
+    return _("%s ago") % timesince(instant, now, depth=1)
+
+
+@register.filter
+def minutes(seconds: int) -> str:
+    return _("%s min") % in_minutes(seconds)
+
+
+@register.inclusion_tag("triggers/field.html")
+def form_field(field: BoundField) -> dict[str, Any]:
+    form: Any = field.form
+    conditions = form.APPLIES_WHEN.get(field.name)
+    return {
+        "field": field,
+        "label": capfirst(field.label),
+        "conditions": json.dumps(conditions) if conditions else "",
+        "hidden": not form.applies(field.name),
+    }
+
+
+@register.inclusion_tag("triggers/pause_banner.html", takes_context=True)
+def pause_banner(context: template.RequestContext) -> dict[str, Any]:
+    actor = actor_of(context["request"])
+    folders = actor.visible(Folder.objects.filter(paused_at__isnull=False, resumed_at=None))
+    pauses = [
+        {"scope": scope, "is_folder": isinstance(scope, Folder), "may_end": actor.can(Right.OPERATE, scope)}
+        for scope in (actor.tenant, *folders)
+        if scope.paused
+    ]
+    return {"pauses": pauses}
