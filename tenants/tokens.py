@@ -41,10 +41,15 @@ def visible_tokens(actor: Actor) -> QuerySet[ApiToken]:
     return rows if actor.has_everywhere(Right.AUDIT) else rows.filter(user=actor.user)
 
 
+def may_manage(actor: Actor, token: ApiToken) -> bool:
+    return actor.can(Right.READ if token.user == actor.user else Right.ADMINISTER, token)
+
+
 def find_token(text: str) -> ApiToken | None:
     live = ApiToken.objects.select_related("user", "tenant").filter(revoked_at=None, user__is_active=True)
     return live.filter(digest=credentials.digest(text)).first()
 
 
 def _authorise(actor: Actor, token: ApiToken) -> None:
-    actor.require(Right.READ if token.user == actor.user else Right.ADMINISTER, token)
+    if not may_manage(actor, token):
+        raise PermissionDenied(_("Your role does not allow this."))

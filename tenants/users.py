@@ -1,4 +1,4 @@
-"""Users, as one tenant sees them. One login serves every tenant, so changing it needs a right to all of it."""
+"""Users, as one tenant sees them. A login serves all tenants, so not every administrator may change it."""
 
 from typing import Any
 

@@ -1,0 +1,1 @@
+from jobs.admin import jobs, machines, processes, robots  # noqa: F401

@@ -37,8 +37,11 @@ class Site(UnfoldAdminSite):
         return redirect("admin:index")
 
     def index(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
-        context = self.each_context(request) | {"title": _("Overview")}
-        return TemplateResponse(request, "admin/base_site.html", context)
+        from orchestrator_site.admin_site.overview import Overview
+        from tenants.admin.workspace import require_workspace
+
+        page = {"title": _("Overview"), "overview": Overview(request, require_workspace(request))}
+        return TemplateResponse(request, "orchestrator_site/overview.html", self.each_context(request) | page)
 
     def admin_view(self, view: Callable[..., Any], cacheable: bool = False) -> Callable[..., Any]:
         @wraps(view)

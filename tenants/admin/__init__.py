@@ -1,1 +1,7 @@
-from tenants.admin import folders  # noqa: F401 - each module registers its pages
+from tenants.admin import (  # noqa: F401
+    access,
+    alerts,
+    api_tokens,
+    folders,
+    tenant,
+)

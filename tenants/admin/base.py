@@ -23,7 +23,7 @@ from unfold.admin import ModelAdmin
 from tenants import audit, editing
 from tenants.admin import display
 from tenants.admin.fields import JsonField, ZoneField
-from tenants.admin.forms import EditorForm, show_refusal
+from tenants.admin.forms import EditorForm, ServiceForm, show_refusal
 from tenants.admin.lists import CappedPaginator
 from tenants.admin.routes import Route, go_back
 from tenants.admin.workspace import actor_of, workspace_of
@@ -42,6 +42,7 @@ class ScopedAdmin(ModelAdmin):
     list_per_page = 50
     list_fullwidth = True
     list_refresh_seconds = 0  # above 0, the list keeps itself up to date
+    empty_title: Any = ""
     empty_text: Any = ""  # what an empty list says
     empty_value_display = display.NOTHING
 
@@ -56,6 +57,9 @@ class ScopedAdmin(ModelAdmin):
     def list_buttons(self, request: HttpRequest) -> list[str]:
         """Buttons at the top of the list, beside Add."""
         return []
+
+    def prepare_rows(self, request: HttpRequest, rows: list[Any]) -> None:
+        """Attach to a page of rows what its columns need, with one query for them all."""
 
     def allows(self, request: HttpRequest, right: Right, obj: Scoped | None = None) -> bool:
         workspace = workspace_of(request)
@@ -82,12 +86,20 @@ class ScopedAdmin(ModelAdmin):
     def has_delete_permission(self, request: HttpRequest, obj: Scoped | None = None) -> bool:
         return self.has_change_permission(request, obj)
 
+    def has_operate_permission(self, request: HttpRequest) -> bool:
+        return self.allows(request, Right.OPERATE)
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        page = super().get_changelist_instance(request)
+        self.prepare_rows(request, list(page.result_list))
+        return page
+
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         rows = actor_of(request).visible(super().get_queryset(request))
         workspace, page = workspace_of(request), request.resolver_match
         # The folder switcher narrows lists only, so that links into other folders still open.
-        if workspace and workspace.folder and page and str(page.url_name).endswith("_changelist"):
-            return rows.filter(self.model.in_folders([workspace.folder.pk]))
+        if workspace and page and str(page.url_name).endswith("_changelist") and self.model is not Folder:
+            return workspace.narrow(rows)
         return rows
 
     def get_list_display(self, request: HttpRequest) -> list[Any]:
@@ -205,6 +217,10 @@ class ScopedAdmin(ModelAdmin):
                 show_refusal(form, refusal)
         return self.render(request, template, form=form, **context)
 
+    def response_action(self, request: HttpRequest, queryset: QuerySet[Any]) -> HttpResponse:
+        respond = super().response_action
+        return self._reporting_refusal(request, lambda: respond(request, queryset))
+
     def _guard(self, view: Callable[..., HttpResponse | None], route: Route) -> Callable[..., HttpResponse]:
         @require_http_methods(list(route.methods))
         def guarded(request: HttpRequest, pk: int | None = None) -> HttpResponse:
@@ -234,7 +250,44 @@ def _is_private(field: Any) -> bool:
     return isinstance(field, models.JSONField) or (is_text and not field.editable and not field.choices)
 
 
-class EditorAdmin(ScopedAdmin):
+class SavingAdmin(ScopedAdmin):
+    """Pages whose `save_model` and `delete_model` call a service."""
+
+    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> type[ServiceForm]:
+        form = super().get_form(request, *args, **kwargs)  # a new class on every call
+        form.actor, form.refusal = actor_of(request), getattr(request, "refusal", None)
+        return form
+
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        try:
+            return super().changeform_view(request, *args, **kwargs)
+        except ValidationError as refusal:
+            request.refusal = refusal  # type: ignore[attr-defined]
+            return super().changeform_view(request, *args, **kwargs)
+
+    def save_related(self, *args: Any) -> None:
+        """The service has stored the relations."""
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> tuple[Any, ...]:
+        # Django would list related rows of every folder. The service knows what stands in the way.
+        return [str(obj) for obj in objs], {self.opts.verbose_name_plural: len(objs)}, set(), []
+
+    def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        view = super().delete_view
+        return self._reporting_refusal(request, lambda: view(request, *args, **kwargs))
+
+    @transaction.atomic
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> None:
+        for obj in queryset.order_by("pk"):
+            self.delete_model(request, obj)
+
+    def _leave_to_audit(self, *args: Any, **kwargs: Any) -> None:
+        """The service writes the audit entry, so Django's own log stays empty."""
+
+    log_addition = log_change = log_deletions = _leave_to_audit
+
+
+class EditorAdmin(SavingAdmin):
     """Pages for a model that has an editor."""
 
     form = EditorForm
@@ -247,46 +300,9 @@ class EditorAdmin(ScopedAdmin):
             fieldsets.append((None, {"fields": ["seen"], "classes": ["hidden"]}))
         return fieldsets
 
-    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> type[EditorForm]:
-        form = super().get_form(request, *args, **kwargs)  # a new class on every call
-        form.actor, form.refusal = actor_of(request), getattr(request, "refusal", None)
-        return form
-
-    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        try:
-            return super().changeform_view(request, *args, **kwargs)
-        except ValidationError as refusal:
-            request.refusal = refusal  # type: ignore[attr-defined]
-            return super().changeform_view(request, *args, **kwargs)
-
     def save_model(self, request: HttpRequest, obj: Scoped, form: EditorForm, change: bool) -> None:
         seen = form.cleaned_data.get("seen") or None
         editing.editor_for(self.model).save(form.actor, obj, form.values(), seen=seen)
 
-    def save_related(self, *args: Any) -> None:
-        """The editor has stored the relations."""
-
-    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> tuple[Any, ...]:
-        # Django would list related rows of every folder. The editor knows what stands in the way.
-        return [str(obj) for obj in objs], {self.opts.verbose_name_plural: len(objs)}, set(), []
-
-    def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        view = super().delete_view
-        return self._reporting_refusal(request, lambda: view(request, *args, **kwargs))
-
-    def response_action(self, request: HttpRequest, queryset: QuerySet[Any]) -> HttpResponse:
-        respond = super().response_action
-        return self._reporting_refusal(request, lambda: respond(request, queryset))
-
     def delete_model(self, request: HttpRequest, obj: Scoped) -> None:
         editing.delete(actor_of(request), obj)
-
-    @transaction.atomic
-    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> None:
-        for obj in queryset.order_by("pk"):
-            self.delete_model(request, obj)
-
-    def _leave_to_audit(self, *args: Any, **kwargs: Any) -> None:
-        """The editor writes the audit entry, so Django's own log stays empty."""
-
-    log_addition = log_change = log_deletions = _leave_to_audit

@@ -2,16 +2,25 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.http import HttpRequest, QueryDict
 
 from tenants.actor import Actor
 from tenants.editing import editor_for
 
 
-class EditorForm(forms.ModelForm):
-    """Parses only. The model's editor validates and saves, and its refusal is shown beside the fields."""
+class ServiceForm(forms.ModelForm):
+    """Parses only. A service validates and saves, and its refusal is shown beside the fields."""
 
     actor: Actor
     refusal: ValidationError | None = None
+
+    def _post_clean(self) -> None:
+        if self.refusal is not None:
+            show_refusal(self, self.refusal)
+
+
+class EditorForm(ServiceForm):
+    """For a model that has an editor."""
 
     seen = forms.CharField(widget=forms.HiddenInput, required=False, label="")
 
@@ -26,9 +35,10 @@ class EditorForm(forms.ModelForm):
         settable = editor.fields_of(self.instance) + editor.options
         return {name: value for name, value in self.cleaned_data.items() if name in settable}
 
-    def _post_clean(self) -> None:
-        if self.refusal is not None:
-            show_refusal(self, self.refusal)
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    """What to bind a page's form to."""
+    return request.POST if request.method == "POST" else None
 
 
 def show_refusal(form: forms.BaseForm, refusal: ValidationError) -> None:

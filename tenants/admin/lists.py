@@ -12,6 +12,16 @@ from tenants.admin.workspace import actor_of
 COUNTED_AHEAD = 10_000
 
 
+def count_up_to(rows: Any, cap: int = COUNTED_AHEAD) -> int:
+    return rows.order_by().values("pk")[:cap].count()
+
+
+def rough_count(rows: Any) -> str:
+    """A count for people to read, which stops at a cap: 12, or 10,000+."""
+    count = count_up_to(rows)
+    return f"{count:,}{'+' if count == COUNTED_AHEAD else ''}"
+
+
 class ScopedFilter(RelatedFieldListFilter):
     """Offers only what the user may see. Any relation named in `list_filter` gets it."""
 
@@ -38,7 +48,7 @@ class CappedPaginator(Paginator):
 
     @cached_property
     def count(self) -> int:
-        return self.rows.order_by().values("pk")[: self.cap].count()
+        return count_up_to(self.rows, self.cap)
 
     @property
     def capped(self) -> bool:

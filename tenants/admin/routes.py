@@ -9,6 +9,8 @@ from django.utils.http import url_has_allowed_host_and_scheme
 
 from tenants.rights import Right
 
+PAGE = ("GET", "POST")  # the methods of a page with a form
+
 View = TypeVar("View", bound=Callable[..., Any])
 
 

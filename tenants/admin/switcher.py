@@ -26,8 +26,8 @@ def choices_for(request: HttpRequest) -> dict[str, Any] | None:
 
 @require_POST
 def switch(request: HttpRequest) -> HttpResponse:
-    if "tenant" in request.POST:
-        request.session[TENANT_KEY] = _chosen(request.POST["tenant"], tenants_of(user_of(request)))
+    if tenant := request.POST.get("tenant", request.GET.get("tenant")):
+        request.session[TENANT_KEY] = _chosen(tenant, tenants_of(user_of(request)))
         request.session[FOLDER_KEY] = None
         return redirect("admin:index")
     folder, folders = request.POST.get("folder"), actor_of(request).visible(Folder.objects.all())

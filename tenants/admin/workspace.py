@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import cast
 
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from tenants.actor import Actor
-from tenants.models import Channel, Folder, Tenant, User
+from tenants.actor import Actor, Rows
+from tenants.models import Channel, Folder, Scoped, Tenant, User
 
 TENANT_KEY, FOLDER_KEY = "tenant", "folder"
 
@@ -22,17 +22,31 @@ class Workspace:
     actor: Actor
     folder: Folder | None  # None shows all folders
 
+    def narrow(self, rows: Rows) -> Rows:
+        """Those of the chosen folder, and those that concern the whole tenant."""
+        model: type[Scoped] = rows.model
+        if self.folder is None or model.folder_path is None:
+            return rows
+        chosen = model.in_folders([self.folder.pk])
+        if model.folder_path == "folder" and model._meta.get_field("folder").null:
+            chosen |= Q(folder=None)
+        return rows.filter(chosen)
+
 
 def workspace_of(request: HttpRequest) -> Workspace | None:
     """None for a visitor, and for a user without any role."""
     return getattr(request, "workspace", None)
 
 
-def actor_of(request: HttpRequest) -> Actor:
+def require_workspace(request: HttpRequest) -> Workspace:
     workspace = workspace_of(request)
     if workspace is None:
         raise PermissionDenied(_("You have no role yet. Ask an administrator for one."))
-    return workspace.actor
+    return workspace
+
+
+def actor_of(request: HttpRequest) -> Actor:
+    return require_workspace(request).actor
 
 
 def user_of(request: HttpRequest) -> User:

@@ -1,0 +1,68 @@
+"""The columns, filters and counts of the list of jobs."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.text import Truncator
+from django.utils.translation import gettext_lazy as _
+
+from jobs.models import Job, JobState
+from tenants import clock
+from tenants.admin import display
+from tenants.admin.lists import rough_count
+
+ALWAYS_COUNTED = {JobState.PENDING, JobState.RUNNING, JobState.SUCCESSFUL, JobState.FAULTED, JobState.STOPPED}
+
+
+class StateFilter(admin.SimpleListFilter):
+    title = _("state")
+    parameter_name = "state"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> Any:
+        return JobState.choices
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Job]) -> QuerySet[Job]:
+        return queryset.filter(state=self.value()) if self.value() else queryset
+
+
+def counts_by_state(jobs: QuerySet[Job]) -> list[tuple[JobState, str]]:
+    counts = [(state, rough_count(jobs.filter(state=state))) for state in JobState]
+    return [(state, count) for state, count in counts if state in ALWAYS_COUNTED or count != "0"]
+
+
+@admin.display(description=_("job"))
+def name(job: Job) -> str:
+    return str(job)
+
+
+@admin.display(description=_("state"))
+def condition(job: Any) -> str:
+    badges = [display.state_badge(JobState(job.state))]
+    if job.outcome_unknown:
+        badges.append(display.badge(_("Outcome unknown"), "warn"))
+    return display.with_note(display.joined(badges, " "), job.waiting or Truncator(job.info).chars(90))
+
+
+@admin.display(description=_("started by"))
+def origin(job: Job) -> str:
+    if job.trigger_id is None:
+        return job.started_by
+    return display.with_note(
+        display.link_by_name("trigger", job.trigger_id, job.trigger_name), job.started_by
+    )
+
+
+@admin.display(description=_("created"))
+def created(job: Job) -> str:
+    return display.moment(job.created_at)
+
+
+@admin.display(description=_("run time"))
+def run_time(job: Job) -> str:
+    if job.started_at is None or (job.ended_at is None and job.robot_id is None):
+        return display.NOTHING
+    seconds = ((job.ended_at or clock.now()) - job.started_at).total_seconds()
+    return str(timedelta(seconds=max(0, round(seconds))))

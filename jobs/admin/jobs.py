@@ -1,0 +1,179 @@
+from collections import Counter
+from contextlib import suppress
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect
+from django.utils.http import content_disposition_header
+from django.utils.translation import gettext_lazy as _
+
+from jobs import control, logs
+from jobs.admin import job_list
+from jobs.models import ON_A_ROBOT, Job, JobState, StopStrategy
+from jobs.waiting_reasons import why_waiting
+from tenants.admin import display
+from tenants.admin.base import ScopedAdmin
+from tenants.admin.forms import posted
+from tenants.admin.lists import rough_count
+from tenants.admin.routes import PAGE, route
+from tenants.admin.workspace import actor_of
+from tenants.errors import Conflict
+from tenants.rights import Right
+
+ITEMS_SHOWN = 10
+REFRESH_SECONDS = 2
+
+
+class RestartForm(forms.Form):
+    accept_unknown_outcome = forms.BooleanField(label=_("I have checked, and want to run it again"))
+
+
+@admin.register(Job)
+class JobAdmin(ScopedAdmin):
+    data_fields = ("input_arguments", "output_arguments")
+    list_display = (
+        job_list.name,
+        job_list.condition,
+        job_list.origin,
+        "hostname",
+        job_list.created,
+        job_list.run_time,
+    )
+    list_filter = (job_list.StateFilter, "process")
+    list_before_template = "jobs/job_counts.html"
+    list_refresh_seconds = 5
+    list_disable_select_all = True
+    search_fields = ("process_name", "trigger_name", "hostname")
+    search_help_text = _("Process, trigger, hostname or number")
+    ordering = ("-id",)
+    sortable_by = ()
+    actions = ("stop_selected", "kill_selected")
+    empty_text = _("A job is one run of a process. Start one from Processes, or add a trigger.")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Job]:
+        # Joins would keep the database from reading a page straight off an index.
+        return super().get_queryset(request).defer(*self.data_fields).prefetch_related("folder", "process")
+
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
+        number = search_term.strip().removeprefix("#")
+        if number.isdecimal() and len(number) < 19 and queryset.filter(pk=int(number)).exists():
+            return queryset.filter(pk=int(number)), False
+        return super().get_search_results(request, queryset, search_term)
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        page = super().get_changelist_instance(request)
+        page.counts = job_list.counts_by_state(page.get_queryset(request, exclude_parameters=["state"]))
+        return page
+
+    def prepare_rows(self, request: HttpRequest, rows: list[Any]) -> None:
+        reasons = why_waiting(rows)
+        for job in rows:
+            job.waiting = reasons.get(job.pk, "")
+
+    def row_buttons(self, request: HttpRequest, obj: Job) -> list[str]:
+        if not self.allows(request, Right.OPERATE, obj):
+            return []
+        if obj.outcome_unknown and obj.process_id:
+            return [display.link_button(self.url("restart", obj.pk), _("Restart"))]
+        return [
+            display.post_button(self.url(name, obj.pk), label, confirm=question % obj, about=obj)
+            for name, label, question in _choices_for(obj)
+        ]
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        job = self.get_object(request, object_id)
+        if job is None:
+            raise Http404
+        self.prepare_rows(request, [job])
+        return self.render(
+            request,
+            "jobs/job.html",
+            original=job,
+            title=str(job),
+            state=JobState(job.state),
+            origin=job_list.origin(job),
+            run_time=job_list.run_time(job),
+            buttons=self.page_buttons(request, job) + self.history_button(request, job),
+            may_read_data=self.allows(request, Right.READ_DATA, job),
+            refresh_seconds=REFRESH_SECONDS if job.ended_at is None or job.outcome_unknown else 0,
+            **_items_of(request, job),
+        )
+
+    @route(Right.READ_DATA, methods=("GET",))
+    def log(self, request: HttpRequest, job: Job) -> HttpResponse:
+        """The log from `start` on, for the page that follows it."""
+        start = request.GET.get("start", "")[:18]
+        text, end = logs.read(job, int(start) if start.isdecimal() else 0)
+        return JsonResponse(
+            {"text": text, "next": end, "ended": bool(job.ended_at and not job.outcome_unknown)}
+        )
+
+    @route(Right.READ_DATA, methods=("GET",))
+    def log_file(self, request: HttpRequest, job: Job) -> HttpResponse:
+        headers = {"Content-Disposition": content_disposition_header(True, f"job-{job.pk}.log")}
+        return HttpResponse(logs.read(job)[0], content_type="text/plain; charset=utf-8", headers=headers)
+
+    @route(Right.OPERATE)
+    def stop(self, request: HttpRequest, job: Job) -> None:
+        self._stop(request, [job], StopStrategy.SOFT_STOP)
+
+    @route(Right.OPERATE)
+    def kill(self, request: HttpRequest, job: Job) -> None:
+        self._stop(request, [job], StopStrategy.KILL)
+
+    @route(Right.OPERATE)
+    def resume(self, request: HttpRequest, job: Job) -> None:
+        control.resume_job(actor_of(request), job)
+        messages.success(request, _("%s is resumed, and waits for a robot.") % job)
+
+    @route(Right.OPERATE, methods=PAGE)
+    def restart(self, request: HttpRequest, job: Job) -> HttpResponse:
+        def restart(values: dict[str, Any]) -> HttpResponse:
+            new = control.restart_job(actor_of(request), job, **values)
+            messages.success(request, _("This job is a restart of %s.") % job)
+            return redirect(self.url("change", new.pk))
+
+        form = (RestartForm if job.outcome_unknown else forms.Form)(posted(request))
+        words = {"title": _("Restart"), "submit": _("Restart"), "back": self.url("change", job.pk)}
+        return self.form_page(request, form, restart, "jobs/restart.html", original=job, **words)
+
+    @admin.action(description=_("Stop selected jobs"), permissions=["operate"])
+    def stop_selected(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:
+        self._stop(request, list(jobs.filter(ended_at=None).order_by("pk")), StopStrategy.SOFT_STOP)
+
+    @admin.action(description=_("Kill selected jobs"), permissions=["operate"])
+    def kill_selected(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:
+        self._stop(request, list(jobs.filter(ended_at=None).order_by("pk")), StopStrategy.KILL)
+
+    def _stop(self, request: HttpRequest, jobs: list[Job], strategy: StopStrategy) -> None:
+        actor, states = actor_of(request), Counter[Any]()
+        for job in jobs:
+            actor.require(Right.OPERATE, job)
+        for job in jobs:
+            with suppress(Conflict):  # it ended meanwhile
+                control.stop_job(actor, job, strategy)
+                states[JobState(job.state).label] += 1
+        if not states:
+            raise Conflict(_("There was nothing to stop: it had all ended."))
+        messages.success(request, " ".join(f"{label}: {count}." for label, count in states.items()))
+
+
+def _choices_for(job: Job) -> list[tuple[str, Any, Any]]:
+    """What can be done to a job now, as route, label and the question to ask first."""
+    stop = ("stop", _("Stop"), _("Stop %s?"))
+    kill = ("kill", _("Kill"), _("Kill %s, with every process that it started?"))
+    if job.ended_at:
+        return [("restart", _("Restart"), _("Run %s again, as a new job?"))] if job.process_id else []
+    if job.state == JobState.SUSPENDED:
+        return [("resume", _("Resume"), _("Resume %s?")), stop]
+    if job.state not in ON_A_ROBOT:
+        return [stop]
+    return {JobState.RUNNING.value: [stop, kill], JobState.STOPPING.value: [kill]}.get(job.state, [])
+
+
+def _items_of(request: HttpRequest, job: Job) -> dict[str, Any]:
+    items = actor_of(request).visible(job.items.select_related("queue").defer("content", "output"))
+    return {"items": items.order_by("-pk")[:ITEMS_SHOWN], "item_count": rough_count(items)}

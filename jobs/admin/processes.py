@@ -1,0 +1,118 @@
+import shlex
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.text import Truncator
+from django.utils.translation import gettext_lazy as _
+
+from jobs import control
+from jobs.admin.command_field import CommandField
+from jobs.eligibility import Aim, robots_for
+from jobs.making import MAX_JOBS_AT_ONCE
+from jobs.models import Account, Machine, Process, Robot
+from tenants.admin import display
+from tenants.admin.base import EditorAdmin
+from tenants.admin.fields import JsonField
+from tenants.admin.forms import posted
+from tenants.admin.routes import PAGE, route
+from tenants.admin.workspace import actor_of
+from tenants.rights import Right
+
+
+class RobotChoices(forms.ModelMultipleChoiceField):
+    def label_from_instance(self, obj: Any) -> str:
+        return f"{obj} · {obj.machine} · {obj.state.label}"
+
+
+class StartForm(forms.Form):
+    input_arguments = JsonField(
+        label=_("Arguments"), required=False, help_text=_("A JSON object, laid over the process's defaults.")
+    )
+    job_count = forms.IntegerField(label=_("Jobs"), min_value=1, max_value=MAX_JOBS_AT_ONCE, initial=1)
+    priority = forms.IntegerField(label=_("Priority"), min_value=1, max_value=100)
+    account = forms.ModelChoiceField(None, label=_("Account"), required=False, empty_label=_("Any"))
+    machine = forms.ModelChoiceField(None, label=_("Machine"), required=False, empty_label=_("Any"))
+    robots = RobotChoices(
+        Robot.objects.none(),
+        label=_("Or one job on each of these robots"),
+        required=False,
+        widget=forms.CheckboxSelectMultiple({"class": "checks"}),
+    )
+
+    def __init__(self, data: Any, process: Process) -> None:
+        super().__init__(data, initial={"priority": process.priority})
+        tenant = process.owning_tenant_id
+        fields: Any = self.fields
+        fields["account"].queryset = Account.objects.filter(tenant=tenant)
+        fields["machine"].queryset = Machine.objects.filter(tenant=tenant)
+        fields["robots"].queryset = robots_for(process.folder_id, process.environment_id).select_related()
+
+    def clean(self) -> None:
+        given = self.cleaned_data
+        narrowed = given.get("account") or given.get("machine") or given.get("job_count", 1) > 1
+        if given.get("robots") and narrowed:
+            self.add_error("robots", _("Choose robots, or a number of jobs, account and machine; not both."))
+
+
+@admin.register(Process)
+class ProcessAdmin(EditorAdmin):
+    fieldsets = (
+        (None, {"fields": ("name", "folder", "description")}),
+        (_("What it runs"), {"fields": ("command", "package", "pinned", "input_arguments", "secrets")}),
+        (_("Where it runs"), {"fields": ("environment", "priority")}),
+    )
+    data_fields = ("input_arguments",)
+    list_display = ("name", "folder", "runs", "environment", "priority")
+    list_filter = ("folder", "environment")
+    list_select_related = ("folder", "environment", "package")
+    search_fields = ("name", "description")
+    empty_text = _("A process is a command that robots run. Add one, or publish a package.")
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name == "command":
+            return CommandField()
+        return super().formfield_for_dbfield(db_field, request, **kwargs)
+
+    def row_buttons(self, request: HttpRequest, obj: Process) -> list[str]:
+        start = display.link_button(self.url("start", obj.pk), _("Start a job"))
+        jobs = display.link_button(_jobs_of(obj), _("Jobs"))
+        return [start, jobs] if self.allows(request, Right.OPERATE, obj) else [jobs]
+
+    def page_buttons(self, request: HttpRequest, obj: Process) -> list[str]:
+        buttons = self.row_buttons(request, obj)
+        if self.allows(request, Right.OPERATE, obj):
+            url = reverse("admin:triggers_timetrigger_add", query={"process": obj.pk})
+            buttons.append(display.link_button(url, _("Add time trigger")))
+        if obj.package_id and (url := display.page_of("packagerequirements", obj.pk) or ""):
+            buttons.append(display.link_button(url, _("Package requirements")))
+        return buttons
+
+    @route(Right.OPERATE, methods=PAGE)
+    def start(self, request: HttpRequest, process: Process) -> HttpResponse:
+        def start_jobs(values: dict[str, Any]) -> HttpResponse:
+            account, machine = values.pop("account"), values.pop("machine")
+            aim = Aim(account_id=account and account.pk, machine_id=machine and machine.pk)
+            count = values.pop("job_count")
+            jobs = control.start_jobs(actor_of(request), process, aim=aim, count=count, **values)
+            if len(jobs) == 1:
+                return redirect("admin:jobs_job_change", jobs[0].pk)
+            messages.success(request, _("Jobs created: %d.") % len(jobs))
+            return redirect(_jobs_of(process))
+
+        form, words = StartForm(posted(request), process), {"title": _("Start a job"), "submit": _("Start")}
+        return self.form_page(request, form, start_jobs, "jobs/start.html", original=process, **words)
+
+    @admin.display(description=_("runs"))
+    def runs(self, process: Process) -> object:
+        if process.package:
+            return display.with_note(process.package, _("pinned") if process.pinned else "")
+        return format_html("<code>{}</code>", Truncator(shlex.join(process.command)).chars(60))
+
+
+def _jobs_of(process: Process) -> str:
+    return reverse("admin:jobs_job_changelist", query={"process__id__exact": process.pk})

@@ -1,0 +1,87 @@
+"""The first page: health, robots, the last day's jobs, backlogs, next runs and open alerts."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Case, Count, Exists, OuterRef, QuerySet, When
+from django.http import HttpRequest
+
+from jobs.admin.job_list import ALWAYS_COUNTED
+from jobs.admin.machines import connect_command
+from jobs.eligibility import open_jobs
+from jobs.models import Job, JobState, Machine, Process, Robot, RobotState
+from orchestrator_site import health
+from queues.models import ItemStatus, Queue, QueueItem
+from tenants import clock
+from tenants.admin.lists import rough_count
+from tenants.admin.workspace import Workspace
+from tenants.models import Alert, Folder, Severity
+from tenants.rights import Right
+from triggers.models import Trigger
+
+ROWS = 6
+
+
+@dataclass
+class Overview:
+    request: HttpRequest
+    workspace: Workspace
+
+    def problems(self) -> list[str]:
+        return list(health.problems().values())
+
+    def pauses(self) -> list[Any]:
+        places = [self.workspace.actor.tenant, *self._seen(Folder.objects.all())]
+        return [place for place in places if place.paused]
+
+    def first_steps(self) -> dict[str, Any] | None:
+        """How far a new tenant has come, until it has its first trigger."""
+        actor = self.workspace.actor
+        if not actor.has_everywhere(Right.ADMINISTER) or actor.visible(Trigger.objects.all()).exists():
+            return None
+        return {
+            "machine": actor.visible(Machine.objects.all()).first(),
+            "robot": actor.visible(Robot.objects.exclude(last_seen_at=None)).first(),
+            "process": actor.visible(Process.objects.all()).first(),
+            "command": connect_command(self.request, "KEY"),
+        }
+
+    def jobs(self) -> list[tuple[JobState, str]]:
+        """Open jobs, and those that ended in the last 24 hours."""
+        ended = Job.objects.filter(ended_at__gte=clock.now() - timedelta(hours=24))
+        counts: dict[str, int] = {}
+        for jobs in (open_jobs(), ended):
+            counts |= dict(self._seen(jobs).values_list("state").annotate(Count("pk")))
+        shown = [state for state in JobState if state in ALWAYS_COUNTED or state in counts]
+        return [(state, f"{counts.get(state, 0):,}") for state in shown]
+
+    def robots(self) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        busy = Exists(open_jobs().filter(robot=OuterRef("pk")))
+        for robot in self._seen(Robot.objects.annotate(busy=busy)):
+            if robot.state != RobotState.CONNECTED:
+                counts[robot.state.value] += 1
+            else:
+                counts["busy" if robot.busy else "drained" if robot.drained else "idle"] += 1
+        return counts
+
+    def backlogs(self) -> list[dict[str, Any]]:
+        queues = self._seen(Queue.objects.all())
+        waiting = QueueItem.objects.filter(status=ItemStatus.NEW, queue__in=queues)
+        longest = list(waiting.values_list("queue").annotate(count=Count("pk")).order_by("-count")[:ROWS])
+        named = Queue.objects.in_bulk([queue for queue, _count in longest])
+        return [{"queue": named[queue], "count": count, "most": longest[0][1]} for queue, count in longest]
+
+    def next_runs(self) -> QuerySet[Trigger]:
+        coming = Trigger.objects.filter(enabled=True, next_run_at__isnull=False)
+        return self._seen(coming).select_related("process", "folder__tenant").order_by("next_run_at")[:ROWS]
+
+    def alerts(self) -> dict[str, Any]:
+        alerts = self._seen(Alert.objects.filter(acknowledged_at=None))
+        gravity = Case(When(severity=Severity.ERROR, then=0), When(severity=Severity.WARN, then=1), default=2)
+        return {"count": rough_count(alerts), "gravest": alerts.order_by(gravity, "-last_at")[:ROWS]}
+
+    def _seen(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+        return self.workspace.narrow(self.workspace.actor.visible(rows))
