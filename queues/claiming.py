@@ -25,13 +25,15 @@ def claimable(queue_id: int, now: datetime) -> QuerySet[QueueItem]:
 
 
 @transaction.atomic
-def claim(actor: Actor, queue: Queue, *, item_id: int | None = None) -> QueueItem | None:
-    """The next item or, given an id, only that one."""
+def claim(
+    actor: Actor, queue: Queue, *, item_id: int | None = None, matching: Q | None = None
+) -> QueueItem | None:
+    """The next item, or the next that is `matching`, or given an id only that one."""
     actor.require(Right.OPERATE, queue)
     job, now = _locked_job(actor), clock.now()
     if job and job.state not in ON_A_ROBOT:
         raise Conflict(_("This job has ended, and can claim nothing more."))
-    waiting = claimable(queue.pk, now).order_by("rank", "deadline", "id")
+    waiting = claimable(queue.pk, now).filter(matching or Q()).order_by("rank", "deadline", "id")
     item = locking.locked(waiting.filter(pk=item_id) if item_id else waiting, skip=True).first()
     if item is None:
         return None

@@ -52,6 +52,16 @@ def start_now(actor: Actor, trigger: Trigger) -> Firing:
 
 
 @transaction.atomic
+def evaluate_now(actor: Actor, trigger: Trigger) -> None:
+    """Have a queue trigger look at its queue. Unlike Start now, it starts only what its rules ask for."""
+    actor.require(Right.OPERATE, trigger)
+    if trigger.kind != Kind.QUEUE or not trigger.enabled:
+        raise Conflict(_("Only an enabled queue trigger can be asked to check its queue."))
+    audit.record(actor, "evaluate", trigger)
+    reminders.remind(trigger.pk, Cause.BY_HAND)
+
+
+@transaction.atomic
 def run_occurrence(actor: Actor, firing: Firing, scheduled_for: datetime | None = None) -> Firing:
     """Run, once, an occurrence that this firing records as missed, paused or skipped: by default its last."""
     trigger = firing.trigger

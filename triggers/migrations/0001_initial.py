@@ -87,6 +87,7 @@ class Migration(migrations.Migration):
                 ('working_from', models.TimeField(blank=True, null=True, verbose_name='working hours from')),
                 ('working_until', models.TimeField(blank=True, null=True, verbose_name='working hours until')),
                 ('declared', models.BooleanField(default=False, editable=False, verbose_name='declared by its package')),
+                ('uipath_echo', models.JSONField(blank=True, default=dict, editable=False)),
                 ('next_fire_at', models.DateTimeField(editable=False, null=True)),
                 ('next_run_at', models.DateTimeField(editable=False, null=True, verbose_name='next run')),
                 ('settled_through', models.DateTimeField(editable=False, null=True)),

@@ -155,6 +155,9 @@ class Trigger(InFolder):
     working_until = models.TimeField(_("working hours until"), null=True, blank=True)
     declared = models.BooleanField(_("declared by its package"), default=False, editable=False)
 
+    # How a client of the UiPath-compatible API spelled its fields. Only read back; nothing acts on it.
+    uipath_echo = models.JSONField(default=dict, editable=False, blank=True)
+
     # The stored schedule. Only `triggers.beat_rows` writes these rows.
     task = models.OneToOneField(PeriodicTask, models.PROTECT, related_name="+", editable=False)
     crontab = models.OneToOneField(
