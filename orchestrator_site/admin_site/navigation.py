@@ -39,6 +39,7 @@ SECTIONS: list[tuple[Any, str, dict[str, Any]]] = [
         "calendar_month",
         {
             "calendars_calendar_changelist": _("All calendars"),
+            "triggers_dayrecord_changelist": _("Runs by date"),
         },
     ),
     (
@@ -63,6 +64,8 @@ SECTIONS: list[tuple[Any, str, dict[str, Any]]] = [
         "fact_check",
         {
             "tenants_auditentry_changelist": _("Audit log"),
+            "calendars_calendarchange_changelist": _("Non-working day changes"),
+            "calendars_calendarchange_past": _("Calendar history"),
         },
     ),
     (

@@ -2,6 +2,7 @@ from tenants.admin import (  # noqa: F401
     access,
     alerts,
     api_tokens,
+    audit,
     folders,
     tenant,
 )

@@ -186,6 +186,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 'verbose_name': 'day record',
+                'verbose_name_plural': 'runs by date',
                 'indexes': [models.Index(fields=['calendar_id', 'date'], name='day_record_by_calendar'), models.Index(fields=['trigger_id', 'date'], name='day_record_by_trigger')],
             },
         ),

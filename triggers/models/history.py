@@ -111,6 +111,7 @@ class DayRecord(Scoped):
 
     class Meta:
         verbose_name = _("day record")
+        verbose_name_plural = _("runs by date")
         indexes = [
             # The runs that a calendar change affected.
             models.Index(fields=["calendar_id", "date"], name="day_record_by_calendar"),

@@ -1,0 +1,161 @@
+from typing import Any
+
+from django.contrib import admin, messages
+from django.core.exceptions import ValidationError
+from django.db.models import Count, QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
+from django.template.response import TemplateResponse
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+from calendars import changes, exporting, importing, running_out
+from calendars.admin import grid
+from calendars.admin.forms import CalendarForm, ImportForm, NewCalendarForm, author_of, proposal_in
+from calendars.formats import countries
+from calendars.models import Calendar
+from calendars.workdays import WEEKDAY_NAMES, spell_weekdays
+from tenants import editing
+from tenants.admin import display
+from tenants.admin.base import EditorAdmin
+from tenants.admin.routes import route
+from tenants.rights import Right
+
+GET = ("GET",)
+
+
+@admin.register(Calendar)
+class CalendarAdmin(EditorAdmin):
+    """The grid is a calendar's main page. Django's change form holds only its name and zone."""
+
+    list_display = ("title", "days_off", "zone", "dates_until", "users")
+    list_display_links = None
+    search_fields = ("name",)
+    empty_text = _("A calendar lists the days on which its triggers start nothing.")
+    delete_confirmation_template = delete_selected_confirmation_template = "calendars/delete.html"
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Calendar]:
+        calendars = super().get_queryset(request).annotate(trigger_count=Count("triggers")).order_by("name")
+        return running_out.with_last_date(calendars)
+
+    @admin.display(description=_("name"), ordering="name")
+    def title(self, calendar: Calendar) -> str:
+        return display.link_to(calendar, "days")
+
+    @admin.display(description=_("weekly days off"))
+    def days_off(self, calendar: Calendar) -> str:
+        return spell_weekdays(calendar.weekly_days_off) or display.NOTHING
+
+    @admin.display(description=_("time zone"))
+    def zone(self, calendar: Calendar) -> str:
+        return calendar.zone.key if calendar.timezone else display.with_note(calendar.zone, _("The tenant's"))
+
+    @admin.display(description=_("last date"), ordering="last_date")
+    def dates_until(self, calendar: Any) -> str:
+        if calendar.last_date is None:
+            return str(_("No dates yet"))
+        warned = calendar.trigger_count and running_out.warning(calendar, calendar.last_date)
+        return display.joined(
+            [calendar.last_date, *[display.badge(_("Running out"), "warn")] * bool(warned)], " "
+        )
+
+    @admin.display(description=_("triggers"), ordering="trigger_count")
+    def users(self, calendar: Any) -> int:
+        return calendar.trigger_count
+
+    def get_form(self, request: HttpRequest, obj: Calendar | None = None, *args: Any, **kwargs: Any) -> Any:
+        return super().get_form(
+            request, obj, *args, **kwargs | {"form": CalendarForm if obj else NewCalendarForm}
+        )
+
+    def get_fields(self, request: HttpRequest, obj: Calendar | None = None) -> list[str]:
+        if obj is None:
+            return ["name", "weekly_days_off", "timezone"]
+        return ["name", "timezone", *["move_triggers", "reason"] * self.has_change_permission(request, obj)]
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        form.actor = author_of(request)
+        super().save_model(request, obj, form, change)
+
+    def delete_model(self, request: HttpRequest, obj: Any) -> None:
+        editing.delete(author_of(request), obj)
+
+    def _to_grid(self, request: HttpRequest, obj: Calendar) -> HttpResponse:
+        return HttpResponseRedirect(self.url("days", obj.pk))
+
+    response_post_save_add = response_post_save_change = _to_grid
+
+    def page_buttons(self, request: HttpRequest, obj: Calendar) -> list[str]:
+        return [display.link_button(self.url("days", obj.pk), _("Days"))]
+
+    @route(Right.READ, methods=GET)
+    def days(self, request: HttpRequest, calendar: Any) -> HttpResponse:
+        editing_context = self._editing(calendar)
+        calendar.refresh_from_db(fields=["weekly_days_off"])  # like the dates, after the version
+        year = grid.chosen_year(request, calendar.today.year)
+        return self.render(
+            request,
+            "calendars/days.html",
+            title=calendar.name,
+            editable=self.has_change_permission(request, calendar),
+            weekdays=WEEKDAY_NAMES,
+            warning=calendar.trigger_count and running_out.warning(calendar, calendar.last_date),
+            buttons=self._grid_buttons(request, calendar),
+            **editing_context,
+            **grid.context(year, calendar.days.filter(date__year=year), calendar.weekly_days_off),
+        )
+
+    @route(Right.OPERATE)
+    def save(self, request: HttpRequest, calendar: Calendar) -> HttpResponse:
+        """Answers the review dialog, which stays open on a refusal so that no edit is lost."""
+        try:
+            changes.apply(author_of(request), calendar, proposal_in(request))
+        except ValidationError as refusal:
+            return JsonResponse({"refusal": " ".join(refusal.messages)})
+        messages.success(
+            request, _("Saved. The triggers of %(name)s follow it from now on.") % {"name": calendar}
+        )
+        return JsonResponse({"refusal": None})
+
+    @route(Right.OPERATE, methods=GET)
+    def import_days(self, request: HttpRequest, calendar: Calendar) -> HttpResponse:
+        year = calendar.today.year
+        form = ImportForm(initial={"first_year": year, "last_year": year + importing.YEARS_BY_DEFAULT - 1})
+        return self.render(
+            request, "calendars/import.html", title=_("Import"), form=form, **self._editing(calendar)
+        )
+
+    @route(Right.OPERATE)
+    def import_preview(self, request: HttpRequest, calendar: Calendar) -> HttpResponse:
+        form, seen = ImportForm(request.POST, request.FILES), changes.version(calendar)
+        try:
+            plan = importing.plan(calendar, form.read(calendar), form.cleaned_data["mode"])
+        except ValidationError as refusal:
+            return TemplateResponse(request, "calendars/refusal.html", {"refusals": refusal.messages})
+        groups = {effect: plan.having(effect) for effect in importing.Effect}
+        return TemplateResponse(
+            request, "calendars/plan.html", {"plan": plan, "groups": groups, "seen": seen}
+        )
+
+    @route(Right.OPERATE, detail=False, methods=GET)
+    def regions(self, request: HttpRequest) -> HttpResponse:
+        country = request.GET.get("country", "")
+        return JsonResponse(countries.region_names(country) if country in countries.country_names() else {})
+
+    @route(Right.READ, methods=GET)
+    def export(self, request: HttpRequest, calendar: Calendar) -> HttpResponse:
+        return exporting.download(calendar, "csv" if request.GET.get("as") == "csv" else "ics")
+
+    def _editing(self, calendar: Calendar) -> dict[str, Any]:
+        return {"original": calendar, "calendar": calendar, "seen": changes.version(calendar)}
+
+    def _grid_buttons(self, request: HttpRequest, calendar: Calendar) -> list[str]:
+        operates, audits = (self.allows(request, right, calendar) for right in (Right.OPERATE, Right.AUDIT))
+        trail = reverse("admin:calendars_calendarchange_changelist", query={"calendar": calendar.pk})
+        links = [
+            (operates, self.url("import_days", calendar.pk), _("Import")),
+            (True, self.url("export", calendar.pk) + "?as=ics", _("Export iCalendar")),
+            (True, self.url("export", calendar.pk) + "?as=csv", _("Export CSV")),
+            (audits, trail, _("Changes")),
+            (operates, self.url("change", calendar.pk), _("Settings")),
+        ]
+        return [display.link_button(url, label) for offered, url, label in links if offered]

@@ -1,0 +1,117 @@
+import json
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+from unfold.widgets import UnfoldAdminTextInputWidget, UnfoldBooleanWidget
+
+from calendars import importing
+from calendars.api.serializers import MAX_REASON, ProposalSerializer
+from calendars.formats.countries import country_names
+from calendars.formats.date_text import DateOrder
+from calendars.formats.entries import Reading
+from calendars.models import Calendar
+from calendars.proposals import Proposal
+from calendars.workdays import WEEKDAY_NAMES
+from tenants.actor import Actor
+from tenants.admin.forms import EditorForm
+from tenants.admin.searching import use_pickers
+from tenants.admin.workspace import actor_of
+
+
+def author_of(request: HttpRequest) -> Actor:
+    """The user, with the reason that the page sent."""
+    return actor_of(request).because(ReasonField().clean(request.POST.get("reason")))
+
+
+def proposal_in(request: HttpRequest) -> Proposal:
+    """The pages' script sends an edit as the API takes it."""
+    try:
+        given = ProposalSerializer(data=json.loads(request.POST.get("edit", "")))
+    except (ValueError, RecursionError):
+        given = ProposalSerializer(data=None)
+    if not given.is_valid():
+        raise ValidationError(_("This edit cannot be read, or has more than 20,000 dates. Reload the page."))
+    return given.proposal(imported=request.POST.get("imported") == "true")
+
+
+class ReasonField(forms.CharField):
+    widget = UnfoldAdminTextInputWidget
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(label=_("Reason"), required=False, max_length=MAX_REASON, **kwargs)
+
+
+class NewCalendarForm(EditorForm):
+    weekly_days_off = forms.MultipleChoiceField(
+        label=_("Weekly days off"),
+        choices=WEEKDAY_NAMES,
+        required=False,
+        widget=forms.CheckboxSelectMultiple({"class": "checks"}),
+    )
+
+
+class CalendarForm(EditorForm):
+    move_triggers = forms.BooleanField(
+        label=_("Move its triggers to the new time zone too"), required=False, widget=UnfoldBooleanWidget
+    )
+    reason = ReasonField(help_text=_("Auditors see it beside the change."))
+
+
+class ImportForm(forms.Form):
+    source = forms.ChoiceField(
+        label=_("From"),
+        choices={"file": _("A file"), "country": _("A country's public holidays")},
+        initial="file",
+        widget=forms.RadioSelect,
+    )
+    file = forms.FileField(
+        label=_("File"), required=False, help_text=_("iCalendar, CSV or xlsx, up to 5 MB.")
+    )
+    date_order = forms.ChoiceField(
+        label=_("Date order"),
+        choices=[("", _("Work it out from the file")), *DateOrder.choices],
+        required=False,
+    )
+    country = forms.ChoiceField(
+        label=_("Country"), choices=lambda: {"": "", **country_names()}, required=False
+    )
+    region = forms.CharField(
+        label=_("Region"), required=False, widget=forms.Select(choices={"": _("Whole country")})
+    )
+    first_year = forms.IntegerField(label=_("First year"), required=False)
+    last_year = forms.IntegerField(label=_("Last year"), required=False)
+    mode = forms.ChoiceField(
+        label=_("How"), choices=importing.Mode.choices, initial="add", widget=forms.RadioSelect
+    )
+
+    def read(self, calendar: Calendar) -> Reading:
+        if not self.is_valid():
+            raise ValidationError(
+                [f"{self[name].label}: {errors[0]}" for name, errors in self.errors.items()]
+            )
+        values = self.cleaned_data
+        if not values[values["source"]]:
+            raise ValidationError(
+                _("Choose a file.") if values["source"] == "file" else _("Choose a country.")
+            )
+        if values["source"] == "file":
+            return importing.read_upload(calendar, values["file"], values["date_order"])
+        return importing.read_country(
+            calendar, values["country"], values["region"], values["first_year"], values["last_year"]
+        )
+
+
+class MomentsForm(forms.Form):
+    calendar = forms.TypedChoiceField(label=_("Calendar"), coerce=int)
+    at = forms.DateTimeField(label=_("As it stood at"), required=False, help_text=_("Empty means now."))
+    since = forms.DateTimeField(
+        label=_("Compared with"), required=False, help_text=_("An earlier moment, if any.")
+    )
+
+    def __init__(self, data: Any, calendars: dict[int, str]) -> None:
+        super().__init__(data)
+        self.fields["calendar"].choices = calendars  # type: ignore[attr-defined]
+        use_pickers(self)

@@ -1,0 +1,119 @@
+from datetime import datetime
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.urls import reverse
+from django.utils.text import Truncator
+from django.utils.translation import gettext_lazy as _
+
+from calendars import history, trail_search
+from calendars.admin import grid
+from calendars.admin.forms import MomentsForm
+from calendars.models import CalendarChange, ChangeKind
+from calendars.workdays import spell_weekdays
+from tenants import clock
+from tenants.admin import display
+from tenants.admin.routes import route
+from tenants.admin.searching import SearchedAdmin
+from tenants.admin.workspace import actor_of
+from tenants.rights import Right
+
+SETTING_LABELS = {
+    "exists": _("Exists"),
+    "name": _("Name"),
+    "weekly_days_off": _("Weekly days off"),
+    "timezone": _("Time zone"),
+    "tenant_timezone": _("The tenant's time zone"),
+}
+
+
+@admin.register(CalendarChange)
+class CalendarChangeAdmin(SearchedAdmin):
+    filterset_class = trail_search.ChangeFilter
+    list_display = ("when", "calendar_name", "what", "who", "why")
+    list_display_links = ("what",)
+    empty_text = _("Every change to which days are worked will be listed here.")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[CalendarChange]:
+        return trail_search.with_entries(super().get_queryset(request))
+
+    @admin.display(description=_("time"))
+    def when(self, change: CalendarChange) -> str:
+        return display.moment(change.entry.at)
+
+    @admin.display(description=_("change"))
+    def what(self, change: CalendarChange) -> str:
+        return str(_("Import: %s") % change.summary) if change.kind == ChangeKind.IMPORT else change.summary
+
+    @admin.display(description=_("actor"))
+    def who(self, change: CalendarChange) -> str:
+        return display.with_note(change.entry.actor, change.entry.get_channel_display())
+
+    @admin.display(description=_("reason"))
+    def why(self, change: CalendarChange) -> str:
+        return Truncator(change.entry.reason).chars(120) or display.NOTHING
+
+    def filter_choices(self, request: HttpRequest) -> dict[str, Any]:
+        return {"calendar": history.known_calendars(actor_of(request))}
+
+    def show(self, request: HttpRequest, change: CalendarChange) -> HttpResponse:
+        dates, at = list(change.dates.order_by("date")), change.entry.at
+        moments = {"calendar": change.calendar_id, "at": at.isoformat()}
+        if dates:
+            moments["year"] = min(dates, key=lambda each: abs(each.date - at.date())).date.year
+        after = reverse("admin:calendars_calendarchange_past", query=moments)
+        entry = reverse("admin:tenants_auditentry_change", args=[change.entry_id])
+        buttons = [
+            display.link_button(after, _("The calendar after this")),
+            display.link_button(entry, _("Audit entry")),
+        ]
+        title = _("Change to %(name)s") % {"name": change.calendar_name}
+        return self.render(
+            request, "calendars/change.html", title=title, change=change, dates=dates, buttons=buttons
+        )
+
+    @route(Right.AUDIT, detail=False, methods=("GET",))
+    def export(self, request: HttpRequest) -> StreamingHttpResponse:
+        return trail_search.export(self.search(request))
+
+    @route(Right.AUDIT, detail=False, methods=("GET",))
+    def past(self, request: HttpRequest) -> HttpResponseBase:
+        actor = actor_of(request)
+        calendars = history.known_calendars(actor)
+        form = MomentsForm({"calendar": next(iter(calendars), "")} | request.GET.dict(), calendars)
+        page = {"title": _("Calendar history"), "opts": None, "form": form, "calendars": calendars}
+        if not form.is_valid():
+            return self.render(request, "calendars/past.html", **page)
+        calendar_id, at, since = (form.cleaned_data[name] for name in ("calendar", "at", "since"))
+        past = history.as_of(actor, calendar_id, _end_of_second(at) if at else clock.now())
+        found = since and history.difference(history.as_of(actor, calendar_id, _end_of_second(since)), past)
+        if request.GET.get("as") == "csv":
+            return trail_search.export_difference(found) if found else trail_search.export_past(past)
+        return self.render(
+            request,
+            "calendars/past.html",
+            past=past,
+            days_off=spell_weekdays(past.weekly_days_off),
+            difference=found,
+            settings=found and [_setting_row(**each) for each in found.settings],
+            buttons=[display.link_button(f"?{request.GET.urlencode()}&as=csv", _("Export CSV"))],
+            **page,
+            **grid.context(grid.chosen_year(request, past.at.year), past.days, past.weekly_days_off),
+        )
+
+
+def _end_of_second(moment: datetime) -> datetime:
+    """Pages show whole seconds, so a time copied from one must take in the change beside it."""
+    return moment if moment.microsecond else moment.replace(microsecond=999_999)
+
+
+def _setting_row(field: str, before: Any, after: Any) -> list[Any]:
+    return [SETTING_LABELS[field], *map(_spell, (before, after))]
+
+
+def _spell(value: Any) -> Any:
+    if isinstance(value, bool):
+        return _("Yes") if value else _("No")
+    return (spell_weekdays(value) if isinstance(value, list) else value) or display.NOTHING

@@ -1,0 +1,132 @@
+// The year grid. Edits stay in the page until they are reviewed, and only what differs is sent.
+import { pageVersion, review } from "./review.js";
+
+const grid = document.getElementById("grid");
+const list = document.getElementById("listed");
+const weekdays = [...document.querySelectorAll("#weekly input")];
+const days = [...grid.querySelectorAll(".day")].map((cell) => {
+  const saved = { mark: cell.dataset.mark, name: cell.title };
+  return { cell, date: cell.dataset.date, saved, ...saved };
+});
+const STEPS = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -7, ArrowDown: 7, PageUp: -28, PageDown: 28 };
+let current = days.find((day) => day.cell.ariaCurrent) ?? days[0];
+let lastMarked = null;
+let saved = false;
+
+const isWeeklyOff = (day) => weekdays.some((box) => box.checked && box.value === day.cell.dataset.weekday);
+const isEdited = (day) => day.mark !== day.saved.mark || (day.mark !== "" && day.name !== day.saved.name);
+const weekdaysEdited = () => weekdays.some((box) => box.checked !== box.defaultChecked);
+const editCount = () => days.filter(isEdited).length + weekdaysEdited();
+const dayOf = (element) => days.find((day) => day.cell === element);
+
+// A holiday on a weekend is common and harmless, so "worked" takes a second press.
+function nextMark(day) {
+  if (day.mark === "") return "off";
+  return day.mark === "off" && isWeeklyOff(day) ? "worked" : "";
+}
+
+function moveTo(day) {
+  current.cell.tabIndex = -1;
+  current = day;
+  day.cell.tabIndex = 0;
+}
+
+function drawCell(day) {
+  const state = list.dataset[day.mark || (isWeeklyOff(day) ? "weekly" : "")];
+  day.cell.dataset.mark = day.mark;
+  day.cell.title = day.mark && day.name;
+  day.cell.ariaLabel = [day.cell.dataset.label, state, day.cell.title].filter(Boolean).join(", ");
+  day.cell.classList.toggle("weekly", isWeeklyOff(day));
+  day.cell.classList.toggle("edited", isEdited(day));
+}
+
+function rowFor(day) {
+  const row = document.getElementById("listed-day").content.firstElementChild.cloneNode(true);
+  const [when, name, remove] = row.children;
+  row.dataset.mark = day.mark;
+  when.textContent = day.cell.dataset.short;
+  Object.assign(name, { value: day.name, id: `name-${day.date}`, ariaLabel: `${name.placeholder}: ${day.cell.dataset.label}` });
+  remove.ariaLabel = `${remove.title}: ${day.cell.dataset.label}`;
+  name.addEventListener("input", () => {
+    day.name = name.value.trim();
+    drawCell(day);
+    drawCount();
+  });
+  name.addEventListener("keydown", (event) => ["Enter", "Escape"].includes(event.key) && backToGrid(event, day));
+  remove.addEventListener("click", (event) => {
+    day.mark = "";
+    draw();
+    backToGrid(event, day);
+  });
+  return row;
+}
+
+function backToGrid(event, day) {
+  event.preventDefault();
+  moveTo(day);
+  day.cell.focus();
+}
+
+function drawCount() {
+  document.getElementById("edit-count").textContent = editCount() ? `(${editCount()})` : "";
+  document.getElementById("open-review").disabled = !editCount();
+}
+
+function draw() {
+  days.forEach(drawCell);
+  list.replaceChildren(...days.filter((day) => day.mark).map(rowFor));
+  document.getElementById("none-listed").hidden = list.childElementCount > 0;
+  drawCount();
+}
+
+function mark(day, asRange) {
+  if (asRange && lastMarked) {
+    const [first, last] = [days.indexOf(lastMarked), days.indexOf(day)].sort((a, b) => a - b);
+    for (const each of days.slice(first, last + 1)) each.mark = lastMarked.mark;
+  } else {
+    day.mark = nextMark(day);
+  }
+  lastMarked = day;
+  moveTo(day);
+  draw();
+}
+
+grid.addEventListener("click", (event) => dayOf(event.target) && mark(dayOf(event.target), event.shiftKey));
+
+grid.addEventListener("keydown", (event) => {
+  const day = dayOf(event.target);
+  if (!day || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.key in STEPS) {
+    backToGrid(event, days[days.indexOf(day) + STEPS[event.key]] ?? day);
+  } else if (event.key.toLowerCase() === "n") {
+    event.preventDefault();
+    if (!day.mark) mark(day, false);
+    document.getElementById(`name-${day.date}`).select();
+  }
+});
+
+document.getElementById("weekly").addEventListener("change", draw);
+
+document.getElementById("open-review").addEventListener("click", () => {
+  const edited = days.filter(isEdited);
+  const off = weekdays.filter((box) => box.checked);
+  const edit = {
+    seen: pageVersion,
+    put: edited.filter((day) => day.mark).map(({ date, name, mark }) => ({ date, name, worked: mark === "worked" })),
+    remove: edited.filter((day) => !day.mark).map((day) => day.date),
+    ...(weekdaysEdited() && { weekly_days_off: off.map((box) => box.value), weekdayNames: off.map((box) => box.ariaLabel) }),
+  };
+  const renamed = new Set(edited.filter((day) => day.mark === day.saved.mark).map((day) => day.date));
+  review(edit, {
+    renamed,
+    onSaved() {
+      saved = true;
+      location.reload();
+    },
+  });
+});
+
+addEventListener("beforeunload", (event) => editCount() && !saved && event.preventDefault());
+
+moveTo(current);
+draw();

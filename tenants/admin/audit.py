@@ -1,0 +1,76 @@
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.utils.html import format_html_join
+from django.utils.text import Truncator, capfirst
+from django.utils.translation import gettext_lazy as _
+
+from tenants import audit_search
+from tenants.admin import display
+from tenants.admin.routes import route
+from tenants.admin.searching import SearchedAdmin
+from tenants.models import AuditEntry, Folder
+from tenants.rights import Right
+
+FIELDS_IN_A_ROW = 3
+
+
+def in_words(name: str) -> str:
+    return str(capfirst(name.replace("_", " ")))
+
+
+@admin.register(AuditEntry)
+class AuditAdmin(SearchedAdmin):
+    filterset_class = audit_search.AuditFilter
+    unlisted_filters = ("object_id",)
+    list_display = ("at", "who", "what", "changes", "why")
+
+    @admin.display(description=_("actor"))
+    def who(self, entry: AuditEntry) -> str:
+        return display.with_note(entry.actor, entry.get_channel_display())
+
+    @admin.display(description=_("object"))
+    def what(self, entry: AuditEntry) -> str:
+        return display.with_note(entry.object_name, f"{in_words(entry.action)} · {entry.object_type}")
+
+    @admin.display(description=_("changes"))
+    def changes(self, entry: AuditEntry) -> str:
+        fields = audit_search.by_field(entry)
+        if len(fields) > FIELDS_IN_A_ROW:
+            return str(_("%(count)d values") % {"count": len(fields)})
+        lines = (f"{each.field}: " + " → ".join(_sides(entry, each)) for each in fields)
+        return format_html_join("", "<div>{}</div>", zip(lines)) or display.NOTHING
+
+    @admin.display(description=_("reason"))
+    def why(self, entry: AuditEntry) -> str:
+        return Truncator(entry.reason).chars(120) or display.NOTHING
+
+    def filter_choices(self, request: HttpRequest) -> dict[str, Any]:
+        recent = self.get_queryset(request).order_by("-id").values_list("action", "object_type")[:5000]
+        asked = request.GET.get("action", ""), request.GET.get("object_type", "")
+        actions, types = (
+            {name: in_words(name) for name in sorted(set(used))} for used in zip(*recent, asked, strict=True)
+        )
+        return {"action": actions, "object_type": types}
+
+    @route(Right.AUDIT, detail=False, methods=("GET",))
+    def export(self, request: HttpRequest) -> StreamingHttpResponse:
+        return audit_search.export(self.search(request).qs)
+
+    def show(self, request: HttpRequest, entry: AuditEntry) -> HttpResponse:
+        about = f"{self.url('changelist')}?object_type={entry.object_type}&object_id={entry.object_id}"
+        return self.render(
+            request,
+            "tenants/audit_entry.html",
+            title=f"{in_words(entry.action)}: {entry.object_name}",
+            entry=entry,
+            folder=Folder.objects.filter(pk=entry.folder_id or 0).first(),
+            fields=audit_search.by_field(entry),
+            buttons=[display.link_button(about, _("All entries about this object"))],
+        )
+
+
+def _sides(entry: AuditEntry, change: audit_search.FieldChange) -> list[str]:
+    sides = [change.before, change.after] if entry.before else [change.after]
+    return [Truncator(side).chars(60) or display.NOTHING for side in sides]

@@ -1,0 +1,176 @@
+"""The calendar pages, in a browser."""
+
+import pytest
+from playwright.sync_api import expect
+
+from calendars import changes
+from calendars.models import CalendarChange
+from calendars.proposals import Proposal
+from jobs.models import Job
+from tenants.actor import Actor
+from tests.calendars.test_api import FEED
+from tests.support.browser import assert_usable, shown
+from triggers.models import Firing
+
+
+@pytest.fixture
+def calendar(clock, world):
+    return world.calendar("2027-12-24", "2027-12-25", name="Office", weekly_days_off=["sat", "sun"])
+
+
+@pytest.fixture
+def operator(world):
+    return world.user("operator")
+
+
+def address(calendar, page="days"):
+    return f"/admin/calendars/calendar/{calendar.pk}/{page}/"
+
+
+def day(page, date):
+    return page.locator(f"#grid [data-date='{date}'][aria-label]")
+
+
+def stored(calendar):
+    return {str(each.date): (each.name, each.worked) for each in calendar.days.all()}
+
+
+def review(page):
+    page.get_by_role("button", name="Review and save").click()
+    expect(page.locator("#save")).to_be_enabled()
+    return page.locator("#review")
+
+
+def save(page):
+    page.locator("#save").click()
+    expect(page.get_by_text("Saved. The triggers")).to_be_visible()
+
+
+def upload(page, text):
+    page.set_input_files("[name=file]", {"name": "days", "mimeType": "text/plain", "buffer": text.encode()})
+
+
+def test_days_are_marked_named_reviewed_and_saved_as_one_change(browse, world, calendar, operator):
+    world.time_trigger("0 0 9 15 * ?", name="Payroll", calendar=calendar, on_non_working_day="previous")
+    page = browse(operator, address(calendar))
+    day(page, "2027-12-24").click()
+    day(page, "2027-01-09").dblclick()
+    day(page, "2027-01-07").focus()
+    for key in ("ArrowDown", "ArrowRight", "Space", "n"):
+        page.keyboard.press(key)
+    page.keyboard.type("<b>Founders</b>\n")
+    assert_usable(page)
+    dialog = review(page)
+    expect(dialog.get_by_role("row")).to_contain_text(["Will be moved 2027-01-15 09:00:00 UTC → 2027-01-14"])
+    assert_usable(page)
+    dialog.get_by_label("Reason").fill("Agreed with staff")
+    save(page)
+    assert stored(calendar) == {
+        "2027-01-09": ("", True),
+        "2027-01-15": ("<b>Founders</b>", False),
+        "2027-12-25": ("", False),
+    }
+    entry = CalendarChange.objects.last().entry
+    assert (entry.actor, entry.channel, entry.reason) == (operator.username, "admin", "Agreed with staff")
+
+
+def test_a_range_and_the_weekly_days_off_are_set_together(browse, calendar, operator):
+    page = browse(operator, address(calendar), dark=True)
+    day(page, "2027-08-02").click()
+    day(page, "2027-08-04").click(modifiers=["Shift"])
+    page.get_by_role("checkbox", name="Saturday").uncheck()
+    assert_usable(page)
+    review(page)
+    save(page)
+    calendar.refresh_from_db()
+    assert (calendar.weekly_days_off, len(stored(calendar))) == (["sun"], 5)
+
+
+def test_an_edit_that_would_undo_someone_elses_is_refused_and_kept_on_the_page(
+    browse, world, calendar, operator
+):
+    page = browse(operator, address(calendar))
+    day(page, "2027-12-24").click()
+    changes.change_days(
+        world.actor, calendar, put=[calendar.days.model(date=calendar.days.earliest("date").date, name="Eve")]
+    )
+    dialog = review(page)
+    page.locator("#save").click()
+    expect(dialog.get_by_role("alert")).to_contain_text(f"{world.admin.username} changed 2027-12-24")
+    assert stored(calendar)["2027-12-24"] == ("Eve", False)
+
+
+def test_an_import_saves_only_the_ticked_lines(browse, calendar, operator):
+    page = browse(operator, address(calendar, "import_days"))
+    shown(page).get_by_label("Replace").check()
+    upload(page, FEED)
+    expect(page.get_by_label("Carnival")).not_to_be_checked()
+    page.get_by_label("May Day").uncheck()
+    assert_usable(page)
+    review(page)
+    save(page)
+    assert stored(calendar) == {"2027-12-25": ("Christmas", False)}
+    assert CalendarChange.objects.last().kind == "import"
+
+
+def test_an_ambiguous_file_is_asked_about_without_being_chosen_again(browse, calendar, operator):
+    page = shown(browse(operator, address(calendar, "import_days")))
+    upload(page, "01/02/2027")
+    expect(page.locator("#plan")).to_contain_text("choose the date order")
+    page.get_by_label("Date order").select_option("mdy")
+    expect(page.locator("#plan")).to_contain_text("2027-01-02")
+
+
+def test_a_regions_holidays_are_imported(browse, calendar, operator):
+    page = shown(browse(operator, address(calendar, "import_days")))
+    page.get_by_label("A country's").check()
+    page.locator("[name=country]").select_option(label="Germany")
+    page.get_by_label("Region").select_option(label="Bayern")
+    expect(page.locator("#plan")).to_contain_text("Epiphany")
+    review(page)
+    save(page)
+    assert stored(calendar)["2031-01-06"] == ("Epiphany", False)
+
+
+def assert_nothing_to_change(page):
+    assert_usable(page)
+    content = page.locator("#main")
+    offered = content.locator("button:visible, .btn:visible, [type=submit]:visible").all_inner_texts()
+    assert not {"Save", "Import", "Settings", "Delete", "Review and save"} & {
+        text.strip() for text in offered
+    }
+    assert (
+        content.locator(
+            "form[method=post] :is(button, input, select):visible, [formaction], .addlink"
+        ).count()
+        == 0
+    )
+
+
+def test_an_auditor_finds_who_removed_a_date_when_why_and_what_ran(browse, clock, world, calendar, operator):
+    world.time_trigger("0 0 9 24 12 ?", name="Payroll", calendar=calendar)
+    clock.run_until("2027-12-01 14:30")
+    remover = Actor.for_user(operator, world.tenant, "admin").because("Year-end payments")
+    changes.apply(remover, calendar, Proposal(remove=[calendar.days.earliest("date").date]))
+    clock.run_until("2028-06-01")
+    Job.objects.all().delete()
+    Firing.objects.all().delete()
+
+    page = shown(browse(world.user("auditor")))
+    page.locator("#side").get_by_role("link", name="Audit").click()
+    assert_nothing_to_change(page)
+    page.get_by_role("link", name="Non-working day changes").click()
+    shown(page).get_by_label("Date changed").fill("2027-12-24")
+    page.get_by_role("button", name="Search").click()
+    expect(page.locator("#result_list tbody tr")).to_have_count(2)
+    assert_nothing_to_change(page)
+    page.get_by_role("link", name="Removed 2027-12-24").click()
+    for fact in (operator.username, "2027-12-01 14:30:00 UTC", "Year-end payments"):
+        expect(page.locator(".facts")).to_contain_text(fact)
+    expect(page.locator("#affected tbody tr")).to_contain_text(["Fri 2027-12-24Payroll Started 1"])
+    assert_nothing_to_change(page)
+    page.get_by_role("link", name="The calendar after this").click()
+    expect(page.locator("#grid [data-mark=off]")).to_have_text(["25"])
+    assert_nothing_to_change(page)
+    page.goto(address(calendar))
+    assert_nothing_to_change(page)

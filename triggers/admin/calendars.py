@@ -1,0 +1,85 @@
+"""Where triggers and calendars meet. The calendars' pages reach these by URL name."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404
+from django.template.loader import render_to_string
+from django.template.response import TemplateResponse
+from django.utils.formats import date_format
+from django.utils.translation import gettext_lazy as _
+
+from calendars.admin.forms import proposal_in
+from calendars.models import Calendar, CalendarChange
+from tenants.admin import display
+from tenants.admin.routes import route
+from tenants.admin.searching import SearchedAdmin
+from tenants.admin.workspace import actor_of
+from tenants.rights import Right
+from triggers import calendar_effects, calendar_links
+from triggers.models import DayRecord
+
+RUNS_SHOWN = 100
+TRIGGERS_SHOWN = 100
+
+
+@admin.register(DayRecord)
+class DayRecordAdmin(SearchedAdmin):
+    filterset_class = calendar_links.DayRecordFilter
+    unlisted_filters = ("trigger", "change")
+    ordering = ("-date", "-id")
+    list_display = ("day", "trigger_name", "result", "jobs_created", "first_at")
+    list_display_links = None
+    empty_text = _("What each trigger with a calendar did on each date is kept here for good.")
+
+    def get_list_display(self, request: HttpRequest) -> list[Any]:
+        return [*self.list_display, *["cause"] * self.allows(request, Right.AUDIT)]
+
+    @admin.display(description=_("date"))
+    def day(self, record: DayRecord) -> str:
+        return display.with_note(record.date.isoformat(), date_format(record.date, "l"))
+
+    @admin.display(description=_("outcome"))
+    def result(self, record: DayRecord) -> str:
+        return render_to_string("triggers/day_outcome.html", {"record": record})
+
+    @admin.display(description=_("non-working because"))
+    def cause(self, record: DayRecord) -> str:
+        change = calendar_links.cause_of(record) if calendar_links.is_off_its_day(record) else None
+        return display.link_to(change)
+
+    def filter_choices(self, request: HttpRequest) -> dict[str, Any]:
+        return {"calendar": dict(actor_of(request).visible(Calendar.objects.all()).values_list("pk", "name"))}
+
+    @route(Right.READ, detail=False, methods=("GET",))
+    def export(self, request: HttpRequest) -> StreamingHttpResponse:
+        return calendar_links.export(self.search(request).qs)
+
+    @route(Right.AUDIT, detail=False, methods=("GET",))
+    def affected(self, request: HttpRequest) -> HttpResponse:
+        """A part of a calendar change's page."""
+        change = _named(request, CalendarChange, "change")
+        records = calendar_links.affected_by(change, self.get_queryset(request)).order_by("date", "id")
+        found = list(records[: RUNS_SHOWN + 1])
+        context = {"change": change, "records": found[:RUNS_SHOWN], "more": len(found) > RUNS_SHOWN}
+        return TemplateResponse(request, "triggers/affected_runs.html", context)
+
+    @route(Right.OPERATE, detail=False)
+    def preview(self, request: HttpRequest) -> HttpResponse:
+        """A part of the dialog in which a calendar edit is reviewed."""
+        calendar = _named(request, Calendar, "calendar")
+        try:
+            effects = calendar_effects.preview(actor_of(request), calendar, proposal_in(request))
+        except ValidationError as refusal:
+            return TemplateResponse(request, "calendars/refusal.html", {"refusals": refusal.messages})
+        context = {"effects": effects, "shown": effects.affected[:TRIGGERS_SHOWN]}
+        return TemplateResponse(request, "triggers/calendar_effects.html", context)
+
+
+def _named(request: HttpRequest, model: Any, parameter: str) -> Any:
+    typed = request.GET.get(parameter, "")[:18]
+    return get_object_or_404(
+        actor_of(request).visible(model.objects.all()), pk=typed if typed.isdecimal() else 0
+    )
