@@ -181,7 +181,7 @@ class Editor(Generic[M]):
                     raise ValidationError({name: _("This does not exist.")}, code="does_not_exist")
         edit.obj.full_clean(validate_constraints=False)
         self.validate(edit)
-        for constraint in edit.obj._meta.constraints:
+        for constraint in self.model._meta.constraints:
             try:
                 constraint.validate(self.model, edit.obj)  # type: ignore[attr-defined]
             except ValidationError as error:

@@ -1,11 +1,13 @@
 """What people and programs do to triggers, beside editing them."""
 
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import count
 from zoneinfo import ZoneInfo
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from jobs.making import make_jobs
@@ -14,8 +16,9 @@ from tenants.actor import Actor
 from tenants.errors import Conflict
 from tenants.models import Folder, Tenant
 from tenants.rights import Right
-from triggers import cron, evaluation, explaining, recording, reminders
-from triggers.models import RUNNABLE_BY_HAND, Cause, Firing, Kind, QueueTrigger, Trigger
+from triggers import cron, due, evaluation, explaining, loading, recording, reminders
+from triggers.firing import fire
+from triggers.models import RUNNABLE_BY_HAND, Cause, Firing, Kind, Trigger
 from triggers.orders import order_for
 from triggers.progress import preview
 from triggers.schedule import Schedule
@@ -83,15 +86,22 @@ def set_paused(actor: Actor, scope: Tenant | Folder, paused: bool) -> None:
     locking.lock(scope)
     if scope.paused == paused:
         return
-    scope.paused_at, scope.resumed_at = (clock.now(), None) if paused else (scope.paused_at, clock.now())
-    scope.save(update_fields=["paused_at", "resumed_at"])
     audit.record(actor, "pause" if paused else "resume", scope, {"paused": not paused}, {"paused": paused})
     if not paused:
-        held = QueueTrigger.objects.filter(
-            enabled=True, **{"folder" if isinstance(scope, Folder) else "folder__tenant": scope}
+        _end_pause(
+            Trigger.objects.filter(**{"folder" if isinstance(scope, Folder) else "folder__tenant": scope})
         )
-        for trigger_id in held.values_list("pk", flat=True):
-            reminders.remind(trigger_id, Cause.RESUMED)
+    scope.paused_at = clock.now() if paused else None
+    scope.save(update_fields=["paused_at"])
+
+
+def _end_pause(triggers: QuerySet[Trigger]) -> None:
+    # Recorded while the pause still stands, or a scheduler that was down would catch these runs up.
+    now = clock.now()
+    overdue = loading.lock_ids(triggers.filter(kind=Kind.TIME, next_fire_at__lte=now))
+    due.fire_each(overdue, partial(fire, now=now))
+    for trigger_id in triggers.filter(kind=Kind.QUEUE, enabled=True).values_list("pk", flat=True):
+        reminders.remind(trigger_id, Cause.RESUMED)
 
 
 def _start_time(

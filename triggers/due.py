@@ -49,9 +49,15 @@ def fire_time_triggers(among: QuerySet[Trigger]) -> int:
 
 
 def fire_each(ids: Sequence[int], fire: Callable[[list[Trigger]], None]) -> None:
-    """Fire locked triggers together. If that raises, halve the batch until the bad ones stand alone."""
-    if not ids:
-        return
+    """Fire locked triggers in batches. One that raises is halved until its bad triggers stand alone."""
+    if len(ids) > BATCH:
+        for start in range(0, len(ids), BATCH):
+            fire_each(ids[start : start + BATCH], fire)
+    elif ids:
+        _fire_batch(ids, fire)
+
+
+def _fire_batch(ids: Sequence[int], fire: Callable[[list[Trigger]], None]) -> None:
     try:
         with transaction.atomic():
             fire(loading.load(ids))
@@ -61,8 +67,8 @@ def fire_each(ids: Sequence[int], fire: Callable[[list[Trigger]], None]) -> None
         if len(ids) == 1:
             _put_back(ids[0], error)
         else:
-            fire_each(ids[: len(ids) // 2], fire)
-            fire_each(ids[len(ids) // 2 :], fire)
+            _fire_batch(ids[: len(ids) // 2], fire)
+            _fire_batch(ids[len(ids) // 2 :], fire)
 
 
 def follow_up_overdue() -> bool:

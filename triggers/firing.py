@@ -16,7 +16,7 @@ from triggers.models import Firing, MissedRuns, Outcome, Trigger
 from triggers.orders import order_for
 from triggers.progress import Progress
 from triggers.schedule import Run, Schedule
-from triggers.settlement import CATCH_UP, LATE_AFTER, Pause, Settlement, sort_out
+from triggers.settlement import CATCH_UP, LATE_AFTER, Settlement, sort_out
 
 CURSOR = ("progress", "settled_through", "next_fire_at", "next_run_at", "error")
 
@@ -72,24 +72,13 @@ def _settle(trigger: Trigger, now: datetime, moved: bool, catch_up: bool) -> _Du
     spans, progress = Progress.from_json(trigger.progress).settle(schedule, horizon)
     move_cursor(trigger, schedule, progress, now)
     late_before = math.inf if moved else now.timestamp() - LATE_AFTER
-    settlement = sort_out(
-        spans, late_before, _pauses(trigger), CATCH_UP[trigger.missed_runs] if catch_up else 0
-    )
-    # On time first: the runs that `run_all` makes are free of the pending limit, and must not use it up.
-    runs = [(run, False) for run in settlement.on_time], [(run, True) for run in settlement.caught_up]
-    ordered = runs[0] + runs[1] if trigger.missed_runs == MissedRuns.RUN_ALL else runs[1] + runs[0]
-    return _Due(trigger, settlement, [(run, late, _order(trigger, run, late)) for run, late in ordered])
-
-
-def _pauses(trigger: Trigger) -> list[Pause]:
-    if trigger.paused:
-        return [(-math.inf, math.inf)]
-    scopes = (trigger.folder, trigger.folder.tenant)
-    return [
-        (each.paused_at.timestamp(), each.resumed_at.timestamp())
-        for each in scopes
-        if each.paused_at and each.resumed_at
-    ]
+    latest = CATCH_UP[trigger.missed_runs] if catch_up else 0
+    settlement = sort_out(spans, late_before, latest, paused=trigger.paused)
+    runs = [(run, True) for run in settlement.caught_up] + [(run, False) for run in settlement.on_time]
+    if trigger.missed_runs == MissedRuns.RUN_ALL:
+        # Runs that are free of the pending limit must not use it up for those that are on time.
+        runs.sort(key=lambda each: each[1])
+    return _Due(trigger, settlement, [(run, late, _order(trigger, run, late)) for run, late in runs])
 
 
 def _order(trigger: Trigger, run: Run, late: bool) -> Order:

@@ -1,6 +1,5 @@
 """What triggers do when something below them changes."""
 
-from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -70,12 +69,14 @@ def on_job_over(job: Job, **kwargs: Any) -> None:
 @receiver(calendar_changing)
 def settle_under_old_days(calendar: Calendar, **kwargs: Any) -> None:
     loading.lock_ids(calendar.triggers.all())
-    _fire_users_of(calendar, partial(firing.fire, now=clock.now()))
+    due.fire_each(_enabled(calendar=calendar, kind=Kind.TIME), partial(firing.fire, now=clock.now()))
 
 
 @receiver(calendar_changed)
 def follow_new_days(calendar: Calendar, **kwargs: Any) -> None:
-    _fire_users_of(calendar, partial(firing.fire, now=clock.now(), moved=True))
+    due.fire_each(
+        _enabled(calendar=calendar, kind=Kind.TIME), partial(firing.fire, now=clock.now(), moved=True)
+    )
     for trigger_id in _enabled(calendar=calendar, kind=Kind.QUEUE):
         remind(trigger_id, Cause.CALENDAR)
 
@@ -130,9 +131,3 @@ def _remind_queue(queue_id: int, cause: str, added: int, *, look_again: bool = T
     elif look_again:
         # A trigger that is being enabled at this moment cannot see our items yet, nor we it.
         transaction.on_commit(lambda: _remind_queue(queue_id, cause, added, look_again=False), robust=True)
-
-
-def _fire_users_of(calendar: Calendar, fire: Callable[[list[Trigger]], None]) -> None:
-    ids = _enabled(calendar=calendar, kind=Kind.TIME)
-    for start in range(0, len(ids), due.BATCH):
-        due.fire_each(ids[start : start + due.BATCH], fire)

@@ -1,14 +1,11 @@
 """What becomes of a time trigger's due occurrences: run, skipped, paused or missed."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from triggers.schedule import Run, Span, runs_in
 
 LATE_AFTER = 60  # seconds
 CATCH_UP = {"skip": 0, "run_once": 1, "run_all": 100}  # how many of the latest missed runs are made
-
-Pause = tuple[float, float]
 
 
 @dataclass
@@ -20,14 +17,11 @@ class Settlement:
     on_time: list[Run] = field(default_factory=list)
 
 
-def sort_out(due: list[Span], late_before: float, pauses: Iterable[Pause], catch_up: int) -> Settlement:
+def sort_out(due: list[Span], late_before: float, catch_up: int, *, paused: bool) -> Settlement:
     settlement = Settlement(skipped=[span for span in due if span.skipped])
     live = [span for span in due if not span.skipped]
-    for start, end in pauses:
-        before, rest = _cut(live, start)
-        during, after = _cut(rest, end)
-        settlement.paused += during
-        live = sorted(before + after, key=lambda span: span.runs_on)
+    if paused:
+        settlement.paused, live = live, []
     late, timely = _cut(live, late_before)
     settlement.missed, caught_up = _cut(late, _start_of_latest(late, catch_up))
     settlement.caught_up, settlement.on_time = list(runs_in(caught_up)), list(runs_in(timely))

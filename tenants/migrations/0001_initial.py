@@ -34,7 +34,6 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('paused_at', models.DateTimeField(editable=False, null=True, verbose_name='paused at')),
-                ('resumed_at', models.DateTimeField(editable=False, null=True, verbose_name='resumed at')),
                 ('name', models.CharField(max_length=100, unique=True, verbose_name='name')),
                 ('timezone', timezone_field.fields.TimeZoneField(blank=True, help_text="Leave empty to use the host's time zone.", null=True, verbose_name='time zone')),
                 ('queue_recheck_minutes', models.PositiveIntegerField(default=30, help_text='Minutes between routine checks of every queue trigger. At least 10.', validators=[django.core.validators.MinValueValidator(10), django.core.validators.MaxValueValidator(10080)], verbose_name='queue re-check interval')),
@@ -79,7 +78,6 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('paused_at', models.DateTimeField(editable=False, null=True, verbose_name='paused at')),
-                ('resumed_at', models.DateTimeField(editable=False, null=True, verbose_name='resumed at')),
                 ('name', models.CharField(max_length=100, verbose_name='name')),
                 ('key', models.UUIDField(default=uuid.uuid4, editable=False, unique=True)),
                 ('tenant', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, to='tenants.tenant', verbose_name='tenant')),

@@ -14,17 +14,14 @@ DEFAULT_FOLDER = "Shared"
 
 
 class Pausable(models.Model):
-    """The latest pause is kept after it ends, so that a late scheduler does not catch up its runs."""
-
     paused_at = models.DateTimeField(_("paused at"), null=True, editable=False)
-    resumed_at = models.DateTimeField(_("resumed at"), null=True, editable=False)
 
     class Meta:
         abstract = True
 
     @property
     def paused(self) -> bool:
-        return self.paused_at is not None and self.resumed_at is None
+        return self.paused_at is not None
 
 
 class Tenant(Scoped, Pausable):

@@ -54,6 +54,7 @@ class Postgres:
 
     def start(self):
         options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c fsync={self.fsync} -c max_connections=300"
+        options += " -c track_commit_timestamp=on"  # benchmarks ask when a row was stored
         self.run("pg_ctl", "-D", "data", "-l", "log", "-o", options, "-w", "start")
 
     def stop(self, mode="fast"):

@@ -97,7 +97,8 @@ def test_pauses_that_came_and_went_while_the_scheduler_was_down_are_not_caught_u
         control.set_paused(world.actor, world.tenant, paused)
     clock.set("2027-01-04 12:30")
     clock.tick()
-    assert times(world, trigger) == ["10:00", "12:00"]
+    assert times(world, trigger) == ["12:00"]
+    assert history(trigger) == [("paused", 3), ("caught_up", 1)]
 
 
 @pytest.mark.parametrize("outcome", ["missed", "paused", "skipped"])
