@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 from django.db.models.functions import Coalesce
@@ -14,6 +16,10 @@ class User(AbstractUser):
     is_staff = models.BooleanField(default=True, editable=False)
     # Where the user was made, and stays listed even without a role.
     home_tenant = models.ForeignKey(Tenant, models.SET_NULL, null=True, editable=False, related_name="+")
+
+    def save(self, **options: Any) -> None:  # type: ignore[override]
+        self.is_staff = True  # Django's create_user passes False
+        super().save(**options)
 
 
 class RoleAssignment(Scoped):
