@@ -24,6 +24,8 @@ SECTIONS: list[tuple[Any, str, dict[str, Any]]] = [
         {
             "jobs_job_changelist": _("All jobs"),
             "jobs_process_changelist": _("Processes"),
+            "jobs_package_changelist": _("Packages"),
+            "jobs_secret_changelist": _("Secrets"),
         },
     ),
     (

@@ -9,7 +9,7 @@ import pytest
 from orchestrator_robot import archive
 from orchestrator_robot.errors import PackageError
 from orchestrator_robot.manifest import DeclaredTrigger, Manifest
-from tests.packages import manifest, package, write_package, zipped
+from tests.support.packages import manifest, package, write_package, zipped
 
 
 def link(name):

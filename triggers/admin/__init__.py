@@ -1,1 +1,1 @@
-from triggers.admin import calendars, editing, triggers  # noqa: F401 - they register their pages
+from triggers.admin import calendars, editing, requirements, triggers  # noqa: F401 - they register pages

@@ -4,10 +4,10 @@ import io
 import zipfile
 
 
-def manifest(name="greeter", version="1.0", project="", settings=""):
+def manifest(name="greeter", version="1.0", project="", settings="", script_name="main.py"):
     return (
         f'[project]\nname = "{name}"\nversion = "{version}"\n{project}\n'
-        f'[tool.orchestrator]\ncommand = ["python", "main.py"]\n{settings}\n'
+        f'[tool.orchestrator]\ncommand = ["python", "{script_name}"]\n{settings}\n'
     )
 
 
