@@ -1,0 +1,33 @@
+"""`make bench`: the product and its baselines in one run, on a PostgreSQL of its own with fsync on."""
+
+import argparse
+
+from benchmarks import firing, growth, items, robots
+from benchmarks.rig import Rig
+
+BENCHMARKS = {
+    "firing": firing.lateness,
+    "latency": items.latency,
+    "bulk": items.bulk_add,
+    "adds": items.single_adds,
+    "triggers": growth.many_triggers,
+    "history": growth.long_history,
+    "waiting": robots.page_beside_waiting_robots,
+    "memory": robots.memory,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: {', '.join(BENCHMARKS)}")
+    names = parser.parse_args().names or list(BENCHMARKS)
+    if unknown := set(names) - BENCHMARKS.keys():
+        parser.error(f"no such benchmark: {', '.join(sorted(unknown))}")
+    print("| Work | Ours | Baseline | Ratio | Target | |\n|---|---|---|---|---|---|", flush=True)
+    for name in names:
+        with Rig() as rig:
+            for figure in BENCHMARKS[name](rig):
+                print(figure, flush=True)
+
+
+main()
