@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint requirements.lock
 
-.PHONY: run test lint dev lock
+.PHONY: run test bench lint dev lock
 
 run: .venv/run.stamp
 	@exec $(BIN)/orchestrator up --demo $(ARGS)
@@ -10,6 +10,9 @@ run: .venv/run.stamp
 test: dev
 	TEST_DATABASE=sqlite $(BIN)/pytest $(ARGS)
 	TEST_DATABASE=postgresql $(BIN)/pytest $(ARGS)
+
+bench: dev
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: dev
 	$(BIN)/ruff check .
