@@ -7,6 +7,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "orchestrator_site.settings")
 # Task name: seconds between runs. Every task is idempotent, so a late message is dropped.
 HOUSEKEEPING = {
     "tenants.tasks.report_worker_alive": 5,
+    "tenants.tasks.forget_idempotency_keys": 600,
     "jobs.tasks.enforce_deadlines": 5,
     "jobs.tasks.fault_lost_jobs": 10,
     "jobs.tasks.remove_unused_packages": 3600,

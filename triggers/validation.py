@@ -41,6 +41,11 @@ def warnings_for(trigger: Trigger) -> list[str]:
     return []
 
 
+def check_working_day(number: int | None) -> None:
+    if number == 0:
+        raise ValidationError({"working_day_of_month": _("The first working day is 1, and the last is -1.")})
+
+
 def _process(edit: Edit[Trigger]) -> None:
     if edit.obj.process.folder_id != edit.obj.folder_id:
         raise ValidationError(
@@ -85,8 +90,7 @@ def _stopping(edit: Edit[Trigger]) -> None:
 
 
 def _cron(edit: Edit[Trigger]) -> None:
-    if edit.obj.working_day_of_month == 0:
-        raise ValidationError({"working_day_of_month": _("The first working day is 1, and the last is -1.")})
+    check_working_day(edit.obj.working_day_of_month)
     if _only_disables(edit):
         return
     try:

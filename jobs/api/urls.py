@@ -1,5 +1,13 @@
 from rest_framework.routers import SimpleRouter
 
+from jobs.api import fleet, jobs, processes
+
 router = SimpleRouter()
+router.register("accounts", fleet.AccountViewSet)
+router.register("machines", fleet.MachineViewSet)
+router.register("robots", fleet.RobotViewSet)
+router.register("environments", fleet.EnvironmentViewSet)
+router.register("processes", processes.ProcessViewSet)
+router.register("jobs", jobs.JobViewSet)
 
 urlpatterns = router.urls

@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from typing import cast
 
 from django.utils.translation import gettext as _
 from rest_framework.authentication import BaseAuthentication
@@ -15,6 +16,10 @@ class Caller:
     """Stands in for DRF's user, since jobs and robots are not users. `request.auth` says who it is."""
 
     is_authenticated = True
+
+
+def actor_of(request: Request) -> Actor:
+    return cast(Actor, request.auth)
 
 
 class BearerAuthentication(BaseAuthentication):

@@ -2,63 +2,73 @@
 
 from typing import Any, ClassVar, cast
 
+from django.db import models
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from rest_framework import exceptions, mixins, serializers, viewsets
 from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.validators import UniqueValidator
 from timezone_field import TimeZoneField
-from timezone_field.rest_framework import TimeZoneSerializerField
 
 from tenants import editing
 from tenants.actor import Actor
+from tenants.api.authentication import actor_of
+from tenants.api.fields import Instant, ScopedRelation, Zone
+from tenants.api.strict import Nothing, StrictSerializer
 from tenants.rights import Right
 
-
-def actor_of(request: Request) -> Actor:
-    return cast(Actor, request.auth)
+ID = r"[0-9]{1,18}"
 
 
-class ScopedRelation(serializers.PrimaryKeyRelatedField):
-    """An id of something that the caller can see."""
-
-    def get_queryset(self) -> QuerySet[Any]:
-        return actor_of(self.context["request"]).visible(cast(QuerySet[Any], super().get_queryset()))
-
-
-class ScopedSerializer(serializers.ModelSerializer):
+class ScopedSerializer(StrictSerializer, serializers.ModelSerializer):
     """Parses and presents. Uniqueness and every other rule are the editor's."""
 
     serializer_related_field = ScopedRelation
+    serializer_field_mapping = {
+        **serializers.ModelSerializer.serializer_field_mapping,
+        models.DateTimeField: Instant,
+    }
     data_fields: ClassVar[tuple[str, ...]] = ()  # left out for those who may not read data
+
+    @property
+    def actor(self) -> Actor:
+        return actor_of(self.context["request"])
 
     def build_standard_field(self, field_name: str, model_field: Any) -> Any:
         if isinstance(model_field, TimeZoneField):
-            return TimeZoneSerializerField, {"required": False, "allow_null": True}
+            return Zone, {"help_text": model_field.help_text or None}
         return super().build_standard_field(field_name, model_field)
 
     def get_validators(self) -> list[Any]:
         return []
 
     def get_uniqueness_extra_kwargs(self, *args: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        return {"folder": {"required": False}}, {}
+        return {"folder": {"required": False}} | self.get_extra_kwargs(), {}
+
+    def include_extra_kwargs(self, kwargs: Any, extra_kwargs: Any) -> Any:
+        validators = kwargs.get("validators", [])
+        kwargs["validators"] = [each for each in validators if not isinstance(each, UniqueValidator)]
+        return super().include_extra_kwargs(kwargs, extra_kwargs)
 
     def to_representation(self, instance: Any) -> dict[str, Any]:
         shown = super().to_representation(instance)
-        if self.data_fields and not actor_of(self.context["request"]).can(Right.READ_DATA, instance):
+        if self.data_fields and not self.actor.can(Right.READ_DATA, instance):
             return {name: value for name, value in shown.items() if name not in self.data_fields}
         return shown
 
     def create(self, validated_data: dict[str, Any]) -> Any:
-        return editing.create(actor_of(self.context["request"]), self.Meta.model, **validated_data)
+        return editing.create(self.actor, self.Meta.model, **validated_data)
 
     def update(self, instance: Any, validated_data: dict[str, Any]) -> Any:
-        return editing.update(actor_of(self.context["request"]), instance, **validated_data)
+        return editing.update(self.actor, instance, **validated_data)
 
 
 class ScopedViewSet(viewsets.GenericViewSet):
     """Sees only what the caller may read. An unsafe method needs the model's write right somewhere."""
 
-    lookup_value_regex = r"[0-9]{1,18}"
+    lookup_value_regex = ID
+    right: Right | None = None  # of an action that needs another one
 
     @property
     def actor(self) -> Actor:
@@ -66,7 +76,8 @@ class ScopedViewSet(viewsets.GenericViewSet):
 
     def needed_right(self) -> Right:
         model = cast(QuerySet[Any], self.queryset).model
-        return model.read_right if self.request.method in {"GET", "HEAD", "OPTIONS"} else model.write_right
+        reading = self.request.method in {"GET", "HEAD", "OPTIONS"}
+        return self.right or (model.read_right if reading else model.write_right)
 
     def check_permissions(self, request: Request) -> None:
         super().check_permissions(request)
@@ -77,6 +88,18 @@ class ScopedViewSet(viewsets.GenericViewSet):
         rows = super().get_queryset()
         return rows.none() if getattr(self, "swagger_fake_view", False) else self.actor.visible(rows)
 
+    def read(self, shape: type[serializers.Serializer] = Nothing) -> dict[str, Any]:
+        """The checked body of an action."""
+        body = shape(data=self.request.data, context=self.get_serializer_context())
+        body.is_valid(raise_exception=True)
+        return body.validated_data
+
+    def show(
+        self, obj: Any, shape: type[serializers.Serializer] | None = None, status: int = 200
+    ) -> Response:
+        shape = shape or cast(type[serializers.Serializer], self.get_serializer_class())
+        return Response(shape(obj, context=self.get_serializer_context()).data, status)
+
 
 class HistoryViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ScopedViewSet):
     pass
@@ -85,5 +108,7 @@ class HistoryViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ScopedVie
 class ConfigurationViewSet(
     mixins.CreateModelMixin, mixins.UpdateModelMixin, mixins.DestroyModelMixin, HistoryViewSet
 ):
+    ordering_fields: ClassVar[tuple[str, ...]] = ("name",)
+
     def perform_destroy(self, instance: Any) -> None:
         editing.delete(self.actor, instance)

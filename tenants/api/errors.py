@@ -1,29 +1,120 @@
 """One shape for every error: `detail` and `code`, and for invalid input a list of messages by field."""
 
+import logging
+from collections.abc import Callable, Iterator
+from http import HTTPStatus
+from itertools import islice
 from typing import Any
 
+from django import db
 from django.core import exceptions as django
-from django.utils.translation import gettext as _
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
 from rest_framework import exceptions, serializers, status, views
 from rest_framework.response import Response
 
 from tenants.errors import Conflict
+
+logger = logging.getLogger(__name__)
+
+GENERAL = "non_field_errors"
+MESSAGES_IN_DETAIL = 5
+
+
+class TooLarge(exceptions.APIException):
+    status_code = status.HTTP_413_REQUEST_ENTITY_TOO_LARGE
+    default_code = "too_large"
+    default_detail = _("The request body is larger than the limit of 50 MB.")
+
+
+class DatabaseDown(exceptions.APIException):
+    status_code = status.HTTP_503_SERVICE_UNAVAILABLE
+    default_code = "database_unavailable"
+    default_detail = _("The database is not answering. Try again shortly.")
+    wait = 5  # DRF sends it as Retry-After
 
 
 def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, Conflict):
         body = {"detail": " ".join(error.messages), "code": getattr(error, "code", None) or "conflict"}
         return Response(body, status.HTTP_409_CONFLICT)
-    if isinstance(error, django.ValidationError):
-        error = exceptions.ValidationError(serializers.as_serializer_error(error))
+    error = _in_api_terms(error)
     response = views.exception_handler(error, context)
     if response is None:
         return None
     if isinstance(error, exceptions.ValidationError):
-        fields = serializers.as_serializer_error(error)
-        if django.NON_FIELD_ERRORS in fields:
-            fields["non_field_errors"] = fields.pop(django.NON_FIELD_ERRORS)
-        response.data = {"detail": _("The input is invalid."), "code": "invalid", **fields}
+        response.data = _invalid(serializers.as_serializer_error(error))
     else:
-        response.data["code"] = response.data["detail"].code
+        response.data = {"detail": response.data["detail"], "code": response.data["detail"].code}
     return response
+
+
+def _in_api_terms(error: Exception) -> Exception:
+    if isinstance(error, django.ValidationError):
+        return exceptions.ValidationError(serializers.as_serializer_error(error))
+    if isinstance(error, django.RequestDataTooBig):
+        return TooLarge()
+    if isinstance(error, RecursionError):  # from whatever first walks such a body: the parser, or a field
+        return exceptions.ParseError(_("The body is nested deeper than the limit of 32 levels."))
+    if isinstance(error, django.ObjectDoesNotExist):
+        return exceptions.NotFound(_("This has just been deleted."))
+    if isinstance(error, db.OperationalError | db.InterfaceError):
+        logger.warning("The database failed a request: %s", error)
+        return DatabaseDown()
+    return error
+
+
+def _invalid(errors: dict[str, Any]) -> dict[str, Any]:
+    fields: dict[str, list[str]] = {}
+    for name, nested in errors.items():
+        if name in {"detail", "code"}:  # the shape's own names
+            name, nested = GENERAL, {name: nested}
+        name = GENERAL if name == django.NON_FIELD_ERRORS else _printable(name)
+        fields.setdefault(name, []).extend(_messages(nested))
+    return {"detail": " ".join(islice(_messages(fields), MESSAGES_IN_DETAIL)), "code": "invalid", **fields}
+
+
+def _messages(errors: Any) -> Iterator[str]:
+    """Nested errors as sentences, each led by the way to it."""
+    if isinstance(errors, dict):
+        for name, nested in errors.items():
+            lead = "" if name == GENERAL else f"{_printable(name)}: "
+            yield from (lead + message for message in _messages(nested))
+    elif isinstance(errors, list):
+        for position, nested in enumerate(errors):
+            yield from _messages(nested if isinstance(nested, str) else {position: nested})
+    else:
+        yield _printable(errors)
+
+
+def _printable(text: Any) -> str:
+    # Messages quote the input, and JSON input can hold half a character.
+    return str(text).encode(errors="backslashreplace").decode()
+
+
+class ApiErrorsMiddleware:
+    """Gives the same shape to what Django answers by itself under /api/."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        response = self.get_response(request)
+        if not request.path_info.startswith("/api/"):
+            return response
+        if response.status_code == HTTPStatus.MOVED_PERMANENTLY:
+            # After a 301, as for a missing final slash, clients repeat a POST as a GET.
+            response.status_code = HTTPStatus.PERMANENT_REDIRECT
+        if response.status_code >= 400 and response.get("Content-Type", "").startswith("text/html"):
+            return _as_json(HTTPStatus(response.status_code))
+        return response
+
+
+def _as_json(problem: HTTPStatus) -> JsonResponse:
+    details = {
+        HTTPStatus.NOT_FOUND: gettext("There is no such route. /api/docs/ lists them."),
+        HTTPStatus.BAD_REQUEST: gettext("The request is malformed, or its host name is not an allowed one."),
+    }
+    body = {"detail": details.get(problem, f"{problem.phrase}."), "code": problem.name.lower()}
+    return JsonResponse(body, status=problem)

@@ -1,6 +1,7 @@
 from tenants.models.access import ApiToken, RoleAssignment, User
 from tenants.models.base import Scoped
 from tenants.models.records import Alert, AuditEntry, Channel, Heartbeat, Severity
+from tenants.models.requests import RememberedRequest
 from tenants.models.tenancy import DEFAULT_FOLDER, DEFAULT_TENANT, Folder, InFolder, InTenant, Tenant
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "Heartbeat",
     "InFolder",
     "InTenant",
+    "RememberedRequest",
     "RoleAssignment",
     "Scoped",
     "Severity",

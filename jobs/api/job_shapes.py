@@ -1,0 +1,105 @@
+from functools import cached_property
+from typing import Any
+
+from django.utils.translation import gettext as _
+from rest_framework import serializers
+
+from jobs.making import MAX_JOBS_AT_ONCE
+from jobs.models import Account, Job, Machine, Process, Robot, StopStrategy
+from jobs.waiting_reasons import why_waiting
+from tenants.api.base import ScopedSerializer
+from tenants.api.fields import JsonObject, ScopedRelation
+from tenants.api.strict import StrictSerializer
+
+
+class JobSerializer(ScopedSerializer):
+    trigger = serializers.IntegerField(source="trigger_id", read_only=True, allow_null=True)
+    input_arguments = JsonObject(read_only=True)
+    output_arguments = JsonObject(read_only=True)
+    waiting_reason = serializers.SerializerMethodField(help_text="Why it has no robot yet.")
+    data_fields = ("input_arguments", "output_arguments")
+
+    class Meta:
+        model = Job
+        fields = read_only_fields = (
+            "id",
+            "key",
+            "folder",
+            "process",
+            "process_name",
+            "state",
+            "waiting_reason",
+            "info",
+            "priority",
+            "input_arguments",
+            "output_arguments",
+            "trigger",
+            "trigger_name",
+            "scheduled_for",
+            "started_by",
+            "for_robot",
+            "for_account",
+            "for_machine",
+            "for_hostname",
+            "robot",
+            "hostname",
+            "exit_code",
+            "outcome_unknown",
+            "created_at",
+            "started_at",
+            "ended_at",
+            "stop_at",
+            "kill_at",
+        )
+
+    def get_waiting_reason(self, job: Job) -> str | None:
+        return self._waiting_reasons.get(job.pk)
+
+    @cached_property
+    def _waiting_reasons(self) -> dict[int, str]:
+        shown: Any = self.root.instance
+        return why_waiting(shown if isinstance(shown, list) else [shown])
+
+
+class _StartSerializer(StrictSerializer):
+    process = ScopedRelation(queryset=Process.objects.all())
+    input_arguments = JsonObject(required=False, help_text="Laid over the process's defaults.")
+    priority = serializers.IntegerField(min_value=1, max_value=100, required=False, allow_null=True)
+    account = ScopedRelation(queryset=Account.objects.all(), required=False, allow_null=True)
+    machine = ScopedRelation(queryset=Machine.objects.all(), required=False, allow_null=True)
+    hostname = serializers.CharField(max_length=255, required=False, allow_blank=True)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        given = [name for name in ("account", "machine", "hostname") if attrs.get(name)]
+        given += ["job_count"] * (attrs.get("job_count", 1) != 1)
+        if given and (attrs.get("robot") or attrs.get("robots")):
+            raise serializers.ValidationError(dict.fromkeys(given, _("Give this or robots, not both.")))
+        return attrs
+
+
+class StartJobSerializer(_StartSerializer):
+    robot = ScopedRelation(queryset=Robot.objects.all(), required=False, allow_null=True)
+
+
+class StartJobsSerializer(_StartSerializer):
+    job_count = serializers.IntegerField(min_value=1, max_value=MAX_JOBS_AT_ONCE, default=1)
+    robots = ScopedRelation(queryset=Robot.objects.all(), many=True, required=False)
+
+
+class JobIdsSerializer(serializers.Serializer):
+    jobs = serializers.ListField(child=serializers.IntegerField())
+
+
+class StopJobSerializer(StrictSerializer):
+    strategy = serializers.ChoiceField(StopStrategy.choices, default=StopStrategy.SOFT_STOP)
+    reason = serializers.CharField(max_length=2000, allow_blank=True, default="")
+
+
+class StopJobsSerializer(StopJobSerializer):
+    jobs = ScopedRelation(queryset=Job.objects.only("folder", "ended_at"), many=True, allow_empty=False)
+
+
+class RestartJobSerializer(StrictSerializer):
+    accept_unknown_outcome = serializers.BooleanField(
+        default=False, help_text="Restart a job even though it may have done its work."
+    )

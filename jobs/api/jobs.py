@@ -1,0 +1,119 @@
+from contextlib import suppress
+from typing import Any
+
+from django.http import HttpResponse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import status
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from jobs import control, logs
+from jobs.api import job_shapes as shapes
+from jobs.eligibility import Aim
+from jobs.job_tokens import USERS_AND_JOBS
+from jobs.models import Job
+from tenants.api.base import HistoryViewSet
+from tenants.api.filters import Filters, IdFilter, InstantFilter
+from tenants.api.idempotency import idempotent
+from tenants.errors import Conflict
+from tenants.rights import Right
+
+
+class JobFilters(Filters):
+    trigger = IdFilter("trigger_id")
+    created_since = InstantFilter("created_at", "gte")
+    created_before = InstantFilter("created_at", "lt")
+    ended_since = InstantFilter("ended_at", "gte")
+    ended_before = InstantFilter("ended_at", "lt")
+
+    class Meta:
+        model = Job
+        fields = ("folder", "process", "state", "robot", "hostname", "key", "outcome_unknown")
+
+
+class JobViewSet(HistoryViewSet):
+    """Runs of processes."""
+
+    authentication_classes = USERS_AND_JOBS
+    queryset = Job.objects.prefetch_related("folder", "process")
+    serializer_class = shapes.JobSerializer
+    filterset_class = JobFilters
+    ordering_fields = ("created_at", "ended_at", "priority")
+
+    @extend_schema(request=shapes.StartJobSerializer, responses={201: shapes.JobSerializer})
+    @idempotent
+    def create(self, request: Request) -> Response:
+        """Start one job. No pending limit applies."""
+        asked = self.read(shapes.StartJobSerializer)
+        (job,) = self._start(**asked, robots=[asked["robot"]] if asked.get("robot") else [])
+        return self.show(self.get_queryset().get(pk=job.pk), status=status.HTTP_201_CREATED)
+
+    @extend_schema(request=shapes.StartJobsSerializer, responses={201: shapes.JobIdsSerializer})
+    @action(["POST"], detail=False, url_path="bulk-start")
+    @idempotent
+    def bulk_start(self, request: Request) -> Response:
+        """Start `job_count` jobs for any free robot, or one job for each of `robots`."""
+        jobs = self._start(**self.read(shapes.StartJobsSerializer))
+        return Response({"jobs": [job.pk for job in jobs]}, status.HTTP_201_CREATED)
+
+    @extend_schema(request=shapes.StopJobSerializer)
+    @action(["POST"], detail=True)
+    def stop(self, request: Request, pk: str) -> Response:
+        """Ask the job to stop, or kill it. One that has no robot is stopped at once."""
+        job, asked = self.get_object(), self.read(shapes.StopJobSerializer)
+        control.stop_job(self.actor.because(asked["reason"]), job, asked["strategy"])
+        return self.show(job)
+
+    @extend_schema(request=shapes.StopJobsSerializer, responses=shapes.JobIdsSerializer)
+    @action(["POST"], detail=False, url_path="bulk-stop")
+    def bulk_stop(self, request: Request) -> Response:
+        """Stop several jobs. The answer leaves out those that had already ended."""
+        asked = self.read(shapes.StopJobsSerializer)
+        jobs = self.get_queryset().filter(pk__in=[job.pk for job in asked["jobs"]]).order_by("pk")
+        for job in jobs:
+            self.actor.require(Right.OPERATE, job)
+        stopped = []
+        for job in jobs:
+            with suppress(Conflict):
+                control.stop_job(self.actor.because(asked["reason"]), job, asked["strategy"])
+                stopped.append(job.pk)
+        return Response({"jobs": stopped})
+
+    @extend_schema(request=shapes.RestartJobSerializer, responses={201: shapes.JobSerializer})
+    @action(["POST"], detail=True)
+    @idempotent
+    def restart(self, request: Request, pk: str) -> Response:
+        """Make a new job like this ended one."""
+        job = control.restart_job(self.actor, self.get_object(), **self.read(shapes.RestartJobSerializer))
+        return self.show(self.get_queryset().get(pk=job.pk), status=status.HTTP_201_CREATED)
+
+    @extend_schema(request=None)
+    @action(["POST"], detail=True)
+    def resume(self, request: Request, pk: str) -> Response:
+        """Have a suspended job run again."""
+        job = self.get_object()
+        self.read()
+        control.resume_job(self.actor, job)
+        return self.show(job)
+
+    @extend_schema(responses={(200, "text/plain"): OpenApiTypes.STR})
+    @action(["GET"], detail=True, right=Right.READ_DATA)
+    def log(self, request: Request, pk: str) -> HttpResponse:
+        """What the job has printed so far."""
+        job = self.get_object()
+        self.actor.require(Right.READ_DATA, job)
+        return HttpResponse(logs.read(job)[0], content_type="text/plain; charset=utf-8")
+
+    def _start(self, **asked: Any) -> list[Job]:
+        account, machine = asked.get("account"), asked.get("machine")
+        return control.start_jobs(
+            self.actor,
+            asked["process"],
+            count=asked.get("job_count", 1),
+            robots=asked.get("robots", ()),
+            aim=Aim(None, account and account.pk, machine and machine.pk, asked.get("hostname", "")),
+            input_arguments=asked.get("input_arguments"),
+            priority=asked.get("priority"),
+        )

@@ -1,0 +1,37 @@
+from rest_framework import serializers
+
+from jobs.models import Process
+from tenants.api.base import ConfigurationViewSet, ScopedSerializer
+from tenants.api.fields import JsonObject
+
+
+class ProcessSerializer(ScopedSerializer):
+    command = serializers.ListField(
+        child=serializers.CharField(allow_blank=True, trim_whitespace=False),
+        allow_empty=False,
+        help_text="The program and its arguments. No shell reads them.",
+    )
+    input_arguments = JsonObject(required=False)
+    data_fields = ("input_arguments",)
+
+    class Meta:
+        model = Process
+        fields = (
+            "id",
+            "key",
+            "folder",
+            "name",
+            "description",
+            "command",
+            "environment",
+            "input_arguments",
+            "priority",
+        )
+
+
+class ProcessViewSet(ConfigurationViewSet):
+    """What robots run."""
+
+    queryset = Process.objects.select_related("folder")
+    serializer_class = ProcessSerializer
+    filterset_fields = ("name", "key", "folder", "environment")

@@ -1,0 +1,57 @@
+from typing import Any
+
+from rest_framework import mixins, serializers
+
+from tenants.api.base import ConfigurationViewSet, ScopedSerializer, ScopedViewSet
+from tenants.models import Folder, Tenant
+
+
+class TenantSerializer(ScopedSerializer):
+    effective_timezone = serializers.CharField(
+        source="zone", read_only=True, help_text="`timezone`, or the host's when that is null."
+    )
+    paused = serializers.BooleanField(read_only=True)
+    move_triggers = serializers.BooleanField(
+        write_only=True, required=False, help_text="Move the triggers that use a calendar to the new zone."
+    )
+
+    class Meta:
+        model = Tenant
+        fields = (
+            "id",
+            "name",
+            "timezone",
+            "effective_timezone",
+            "move_triggers",
+            "queue_recheck_minutes",
+            "pending_jobs_strategy",
+            "calendar_reason_required",
+            "retention_days",
+            "paused",
+        )
+
+
+class TenantViewSet(mixins.RetrieveModelMixin, mixins.UpdateModelMixin, ScopedViewSet):
+    """The tenant that the token belongs to, and its settings."""
+
+    queryset = Tenant.objects.all()
+    serializer_class = TenantSerializer
+
+    def get_object(self) -> Any:
+        return self.actor.tenant
+
+
+class FolderSerializer(ScopedSerializer):
+    paused = serializers.BooleanField(read_only=True)
+
+    class Meta:
+        model = Folder
+        fields = ("id", "key", "name", "paused")
+
+
+class FolderViewSet(ConfigurationViewSet):
+    """Folders hold processes, queues and triggers, and scope access to them."""
+
+    queryset = Folder.objects.all()
+    serializer_class = FolderSerializer
+    filterset_fields = ("name", "key")

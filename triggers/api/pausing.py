@@ -1,0 +1,44 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from tenants.api.base import ScopedViewSet
+from tenants.api.tenancy import FolderSerializer, TenantSerializer
+from tenants.models import Folder, Tenant
+from tenants.rights import Right
+from triggers import control
+from triggers.api.shapes import ReasonSerializer
+
+
+class PauseViewSet(ScopedViewSet):
+    right = Right.OPERATE
+
+    @extend_schema(request=ReasonSerializer)
+    def pause(self, request: Request, **route: str) -> Response:
+        """Hold every trigger in it. Runs that fall due meanwhile are recorded, and not caught up."""
+        return self._set_paused(True)
+
+    @extend_schema(request=ReasonSerializer)
+    def resume(self, request: Request, **route: str) -> Response:
+        """End the pause."""
+        return self._set_paused(False)
+
+    def _set_paused(self, paused: bool) -> Response:
+        scope, asked = self.get_object(), self.read(ReasonSerializer)
+        control.set_paused(self.actor.because(asked["reason"]), scope, paused)
+        return self.show(scope)
+
+
+class FolderPauseViewSet(PauseViewSet):
+    queryset = Folder.objects.all()
+    serializer_class = FolderSerializer
+
+
+class TenantPauseViewSet(PauseViewSet):
+    queryset = Tenant.objects.all()
+    serializer_class = TenantSerializer
+
+    def get_object(self) -> Any:
+        return self.actor.tenant

@@ -1,0 +1,64 @@
+from typing import Any
+
+from django.utils.translation import gettext_lazy as _
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from tenants import clock
+from tenants.api.base import ScopedSerializer, ScopedViewSet
+from tenants.api.fields import Instant
+from tenants.rights import Right
+from triggers import cron, progress, validation
+from triggers.models import TimeTrigger
+
+
+class PreviewSerializer(ScopedSerializer):
+    cron = serializers.CharField(max_length=cron.MAX_LENGTH, help_text="A Quartz cron expression.")
+    after = Instant(required=False, allow_null=True, help_text="By default, now.")
+    count = serializers.IntegerField(
+        min_value=1,
+        max_value=progress.MAX_PREVIEW,
+        default=10,
+        error_messages={"max_value": _("A preview holds at most 1,000 runs.")},
+    )
+
+    class Meta:
+        model = TimeTrigger
+        fields = (
+            "cron",
+            "timezone",
+            "after",
+            "count",
+            "calendar",
+            "on_non_working_day",
+            "working_day_of_month",
+        )
+
+    def validate_cron(self, text: str) -> str:
+        return str(cron.parse(text))
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        validation.check_working_day(attrs.get("working_day_of_month"))
+        return attrs
+
+
+class RunsSerializer(serializers.Serializer):
+    runs = serializers.ListField(child=Instant())
+
+
+class PreviewViewSet(ScopedViewSet):
+    queryset = TimeTrigger.objects.all()
+    right = Right.READ
+
+    @extend_schema(request=PreviewSerializer, responses=RunsSerializer)
+    def preview(self, request: Request) -> Response:
+        """When a time trigger with these settings would run. Nothing is stored."""
+        asked = self.read(PreviewSerializer)
+        after, count = asked.pop("after", None) or clock.now(), asked.pop("count")
+        expression = asked.pop("cron")
+        trigger = TimeTrigger(**asked)
+        trigger.cron = expression
+        trigger.timezone = trigger.timezone or (trigger.calendar or self.actor.tenant).zone
+        return self.show({"runs": progress.preview(trigger.schedule, after, count)}, RunsSerializer)

@@ -1,0 +1,71 @@
+from datetime import datetime
+
+from django.utils import timezone
+from rest_framework import serializers
+
+from queues.models import Queue
+from tenants.api.base import ScopedSerializer
+from tenants.api.fields import Instant, JsonObject, ScopedRelation
+from tenants.api.strict import StrictSerializer
+from triggers import cron, editor, validation
+from triggers.models import QueueTrigger, TimeTrigger, Trigger
+
+
+class LocalOrInstant(Instant):
+    """Without an offset it stays naive, for the editor to read in the trigger's zone."""
+
+    def enforce_timezone(self, value: datetime) -> datetime:
+        return value if timezone.is_naive(value) else super().enforce_timezone(value)
+
+
+class TriggerSerializer(ScopedSerializer):
+    input_arguments = JsonObject(required=False, help_text="Laid over the process's defaults.")
+    disable_at = LocalOrInstant(
+        required=False, allow_null=True, help_text="Without an offset, it is read in the trigger's zone."
+    )
+    paused = serializers.BooleanField(read_only=True, help_text="Whether Pause all holds it.")
+    warnings = serializers.SerializerMethodField()
+    data_fields = ("input_arguments",)
+
+    class Meta:
+        model: type[Trigger] = Trigger
+        fields: tuple[str, ...] = (
+            "id",
+            "key",
+            "kind",
+            *editor.COMMON_FIELDS,
+            "paused",
+            "disabled_reason",
+            "error",
+            "warnings",
+        )
+
+    def get_warnings(self, trigger: Trigger) -> list[str]:
+        return validation.warnings_for(trigger)
+
+
+class TimeTriggerSerializer(TriggerSerializer):
+    cron = serializers.CharField(max_length=cron.MAX_LENGTH, help_text="A Quartz cron expression.")
+
+    class Meta:
+        model = TimeTrigger
+        fields = (*TriggerSerializer.Meta.fields, *editor.TIME_FIELDS, "next_run_at")
+
+
+class QueueTriggerSerializer(TriggerSerializer):
+    queue = ScopedRelation(queryset=Queue.objects.all())
+
+    class Meta:
+        model = QueueTrigger
+        fields = (*TriggerSerializer.Meta.fields, *editor.QUEUE_FIELDS, "recheck_at")
+
+
+class ReasonSerializer(StrictSerializer):
+    reason = serializers.CharField(
+        max_length=2000, allow_blank=True, default="", help_text="Goes into the audit entry."
+    )
+
+
+class BulkActionSerializer(ReasonSerializer):
+    action = serializers.ChoiceField(["enable", "disable", "delete"])
+    triggers = ScopedRelation(queryset=Trigger.objects.all(), many=True, allow_empty=False)
