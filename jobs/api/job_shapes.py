@@ -27,6 +27,7 @@ class JobSerializer(ScopedSerializer):
             "folder",
             "process",
             "process_name",
+            "package_version",
             "state",
             "waiting_reason",
             "info",

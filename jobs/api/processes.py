@@ -8,8 +8,8 @@ from tenants.api.fields import JsonObject
 class ProcessSerializer(ScopedSerializer):
     command = serializers.ListField(
         child=serializers.CharField(allow_blank=True, trim_whitespace=False),
-        allow_empty=False,
-        help_text="The program and its arguments. No shell reads them.",
+        required=False,
+        help_text="The program and its arguments. No shell reads them. Required without a package.",
     )
     input_arguments = JsonObject(required=False)
     data_fields = ("input_arguments",)
@@ -26,12 +26,15 @@ class ProcessSerializer(ScopedSerializer):
             "environment",
             "input_arguments",
             "priority",
+            "package",
+            "pinned",
+            "secrets",
         )
 
 
 class ProcessViewSet(ConfigurationViewSet):
     """What robots run."""
 
-    queryset = Process.objects.select_related("folder")
+    queryset = Process.objects.select_related("folder").prefetch_related("secrets")
     serializer_class = ProcessSerializer
-    filterset_fields = ("name", "key", "folder", "environment")
+    filterset_fields = ("name", "key", "folder", "environment", "package")

@@ -161,6 +161,22 @@ class Migration(migrations.Migration):
                 'constraints': [models.UniqueConstraint(models.F('tenant'), models.F('user'), models.F('role'), django.db.models.functions.comparison.Coalesce('folder', 0, output_field=models.BigIntegerField()), name='role_given_once', violation_error_message='The user already has this role there.')],
             },
         ),
+        migrations.CreateModel(
+            name='RememberedRequest',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('caller', models.CharField(max_length=200)),
+                ('key', models.CharField(max_length=255)),
+                ('fingerprint', models.CharField(max_length=64)),
+                ('status', models.PositiveSmallIntegerField(null=True)),
+                ('answer', models.TextField()),
+                ('expires_at', models.DateTimeField(db_index=True)),
+                ('tenant', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='tenants.tenant')),
+            ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('tenant', 'caller', 'key'), name='request_remembered_once')],
+            },
+        ),
         migrations.AddConstraint(
             model_name='folder',
             constraint=models.UniqueConstraint(fields=('tenant', 'name'), name='folder_name_in_tenant', violation_error_code='name_in_use', violation_error_message='This name is already in use.'),

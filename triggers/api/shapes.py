@@ -57,7 +57,7 @@ class QueueTriggerSerializer(TriggerSerializer):
 
     class Meta:
         model = QueueTrigger
-        fields = (*TriggerSerializer.Meta.fields, *editor.QUEUE_FIELDS, "recheck_at")
+        fields = (*TriggerSerializer.Meta.fields, *editor.QUEUE_FIELDS, "declared", "recheck_at")
 
 
 class ReasonSerializer(StrictSerializer):
