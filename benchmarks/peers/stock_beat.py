@@ -1,4 +1,4 @@
-"""Stock django-celery-beat with a task that stores one row. `python -m` on it makes N tasks, due each minute."""
+"""Stock django-celery-beat, with a task that stores a row. `python -m` on it makes N minutely tasks."""
 
 import os
 import sys
