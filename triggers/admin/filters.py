@@ -6,11 +6,15 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from calendars.models import Calendar
-from jobs.models import Process
+from jobs.models import Job, JobState, Process
 from tenants.admin.workspace import actor_of
 from triggers.models import Firing, Outcome
 
 TROUBLE = (Outcome.MISSED, Outcome.PENDING_LIMIT, Outcome.NO_ROBOTS, Outcome.BACKING_OFF, Outcome.ERROR)
+
+
+def latest_job_state() -> Subquery:
+    return Subquery(Job.objects.filter(trigger_id=OuterRef("pk")).order_by("-id").values("state")[:1])
 
 
 class StateFilter(admin.SimpleListFilter):
@@ -24,8 +28,9 @@ class StateFilter(admin.SimpleListFilter):
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         if self.value() == "attention":
             latest = Firing.objects.filter(trigger=OuterRef("pk")).order_by("-id").values("outcome")[:1]
-            troubled = Q(enabled=True, outcome__in=TROUBLE) | ~Q(error="") | ~Q(disabled_reason="")
-            return queryset.alias(outcome=Subquery(latest)).filter(troubled)
+            failing = Q(enabled=True) & (Q(outcome__in=TROUBLE) | Q(job_state=JobState.FAULTED))
+            queryset = queryset.alias(outcome=Subquery(latest), job_state=latest_job_state())
+            return queryset.filter(failing | ~Q(error="") | ~Q(disabled_reason=""))
         return queryset.filter(enabled=self.value() == "enabled") if self.value() else queryset
 
 

@@ -52,7 +52,6 @@ class TriggerForm(EditorForm):
     alert_running_seconds = MinutesField(label=_("Alert when running for (minutes)"))
 
     class Meta:
-        model = Trigger
         fields = tuple(name for name in COMMON_FIELDS if name != "folder")
         widgets = {"description": forms.Textarea(attrs={"rows": 2}), "hostname": forms.Select}
 
@@ -126,7 +125,8 @@ class TriggerForm(EditorForm):
         values = super().values()
         if not self.instance.pk:
             return values | {"folder": values["process"].folder}
-        if values["timezone"] == self.instance.timezone and "disable_at" not in self.changed_data:
+        untouched = self["disable_at"].value() == self.initial["disable_at"]
+        if untouched and values["timezone"] == self.instance.timezone:
             del values["disable_at"]  # its text cannot tell the two passes of a repeated hour apart
         return values
 

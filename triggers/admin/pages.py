@@ -10,10 +10,12 @@ from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import QueryDict
 
+from jobs.models import JobState
 from tenants.actor import Actor
 from tenants.models import Folder
 from tenants.rights import Right
 from triggers.admin import history
+from triggers.admin.filters import latest_job_state
 from triggers.admin.previews import backlog_table
 from triggers.diagnosis import diagnose
 from triggers.models import Firing, Kind, Outcome, Trigger
@@ -30,6 +32,11 @@ class Row:
     last: Firing | None
     may_operate: bool
 
+    @property
+    def job_state(self) -> JobState | None:
+        state = self.trigger.job_state  # type: ignore[attr-defined]
+        return JobState(state) if state else None
+
 
 def rows(actor: Actor, triggers: QuerySet[Trigger]) -> list[Row]:
     related = ("folder__tenant", "process", "crontab", "calendar", "queue", "account", "machine")
@@ -37,7 +44,7 @@ def rows(actor: Actor, triggers: QuerySet[Trigger]) -> list[Row]:
         triggers.select_related(*related)
         .prefetch_related("robots__account")
         .defer("input_arguments", "process__input_arguments")
-        .annotate(latest=latest_firing_id())
+        .annotate(latest=latest_firing_id(), job_state=latest_job_state())
     )
     last = Firing.objects.defer("job_ids").in_bulk([trigger.latest for trigger in page if trigger.latest])
     return [Row(trigger, last.get(trigger.latest), actor.can(Right.OPERATE, trigger)) for trigger in page]

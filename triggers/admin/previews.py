@@ -11,7 +11,6 @@ from triggers.admin.forms import TriggerForm
 from triggers.admin.time_form import SCHEDULE_FIELDS
 from triggers.models import Kind, OnNonWorkingDay, Trigger
 from triggers.upcoming import upcoming
-from triggers.wording import describe
 
 TIME_INPUTS = ("cron", "timezone", "calendar", "on_non_working_day", "working_day_of_month", "disable_at")
 QUEUE_INPUTS = ("min_items", "max_jobs", "items_per_job")
@@ -55,10 +54,7 @@ def backlog_table(trigger: Trigger) -> list[dict[str, int | None]]:
 def _runs(draft: Trigger) -> dict[str, Any]:
     if draft.disable_at and draft.disable_at.tzinfo is None:
         draft.disable_at = draft.disable_at.replace(tzinfo=draft.timezone)
-    return {
-        "words": describe(draft.cron, draft.working_day_of_month),
-        "entries": upcoming(draft, clock.now()),
-    }
+    return {"entries": upcoming(draft, clock.now())}
 
 
 def _warnings(draft: Trigger) -> list[str]:

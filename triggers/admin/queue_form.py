@@ -6,6 +6,7 @@ from triggers.admin.fields import time_field
 from triggers.admin.forms import TriggerForm
 from triggers.declared import SET_BY_PACKAGE
 from triggers.editor import QUEUE_FIELDS
+from triggers.models import QueueTrigger
 
 TWO_OR_MORE = "0*([2-9]|[1-9][0-9]+)"
 
@@ -18,6 +19,7 @@ class QueueTriggerForm(TriggerForm):
     working_until = time_field(_("Working hours until"), required=False)
 
     class Meta(TriggerForm.Meta):
+        model = QueueTrigger
         fields = (*TriggerForm.Meta.fields, *QUEUE_FIELDS)
         help_texts = {
             "queue": _("A queue has at most one trigger."),

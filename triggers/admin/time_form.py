@@ -14,7 +14,7 @@ from triggers.admin.fields import number_checkboxes, number_choice, time_field
 from triggers.admin.forms import FILLED, TriggerForm
 from triggers.builder import Frequency, Recipe
 from triggers.editor import TIME_FIELDS
-from triggers.models import Target
+from triggers.models import Target, TimeTrigger
 
 PARTS = list(dict.fromkeys(part for parts in builder.PARTS.values() for part in parts))
 SCHEDULE_FIELDS = ("frequency", *PARTS, "working_day", "working_day_of_month")
@@ -73,6 +73,7 @@ class TimeTriggerForm(TriggerForm):
     )
 
     class Meta(TriggerForm.Meta):
+        model = TimeTrigger
         fields = (*TriggerForm.Meta.fields, *TIME_FIELDS)
         widgets = {
             **TriggerForm.Meta.widgets,
@@ -82,6 +83,7 @@ class TimeTriggerForm(TriggerForm):
         labels = {"job_count": _("Jobs for each run")}
         help_texts = {
             "count_jobs_by": _("Pending jobs that are counted are not made again, so runs do not pile up."),
+            "robots": _("The robots that may run the process. Each one chosen gets a job."),
             "missed_runs": _("For runs over a minute late because the scheduler was down."),
         }
 

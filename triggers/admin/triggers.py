@@ -125,7 +125,8 @@ class TriggerAdmin(EditorAdmin):
 
     @route(Right.OPERATE, detail=False)
     def pause(self, request: HttpRequest) -> None:
-        control.set_paused(actor_of(request).because(request.POST.get("reason", "")), _scope(request), True)
+        reason = forms.CharField(required=False, max_length=500).clean(request.POST.get("reason"))
+        control.set_paused(actor_of(request).because(reason), _scope(request), True)
 
     @route(Right.OPERATE, detail=False)
     def resume(self, request: HttpRequest) -> None:

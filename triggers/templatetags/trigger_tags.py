@@ -21,7 +21,7 @@ from tenants.admin.display import badge
 from tenants.admin.workspace import actor_of
 from tenants.models import Folder
 from tenants.rights import Right
-from triggers.models import Firing, Kind, Outcome, Target, Trigger
+from triggers.models import Firing, Kind, OnNonWorkingDay, Outcome, Target, Trigger
 from triggers.wording import describe, in_minutes
 
 register = template.Library()
@@ -41,9 +41,17 @@ def schedule_words(trigger: Trigger) -> str:
         sentence = ngettext("When %(queue)s has an item", "When %(queue)s has %(n)d items", trigger.min_items)
         return sentence % {"queue": trigger.queue, "n": trigger.min_items}
     try:
-        return describe(trigger.cron, trigger.working_day_of_month)
+        words = describe(trigger.cron, trigger.working_day_of_month)
     except ValidationError:
         return trigger.cron
+    if not trigger.calendar_id or trigger.working_day_of_month:
+        return words
+    with_days_off: dict[str, str] = {
+        OnNonWorkingDay.SKIP: _("%s, except days off"),
+        OnNonWorkingDay.NEXT: _("%s, or the next working day"),
+        OnNonWorkingDay.PREVIOUS: _("%s, or the working day before"),
+    }
+    return with_days_off[trigger.on_non_working_day] % words
 
 
 @register.filter
@@ -53,13 +61,18 @@ def target_words(trigger: Trigger) -> str:
     if trigger.target == Target.SPECIFIC_ROBOTS:
         robots = [str(robot) for robot in trigger.robots.all()]
         return ", ".join(robots) if 0 < len(robots) <= ROBOTS_NAMED else _("%d chosen robots") % len(robots)
+    where = " / ".join(str(part) for part in (trigger.machine, trigger.hostname) if part) or _("Any robot")
+    sentence = _("%(where)s as %(account)s") if trigger.account else "%(where)s"
+    return sentence % {"where": where, "account": trigger.account}
+
+
+@register.filter
+def jobs_words(trigger: Trigger) -> str:
     if trigger.kind == Kind.QUEUE:
-        jobs = ngettext("%d job at a time", "Up to %d jobs", trigger.max_jobs) % trigger.max_jobs
-    else:
-        jobs = ngettext("%d job", "%d jobs", trigger.job_count) % trigger.job_count
-    where = " / ".join(str(part) for part in (trigger.machine, trigger.hostname) if part) or _("any robot")
-    sentence = _("%(jobs)s on %(where)s as %(account)s") if trigger.account else _("%(jobs)s on %(where)s")
-    return sentence % {"jobs": jobs, "where": where, "account": trigger.account}
+        return ngettext("%d job at a time", "up to %d jobs", trigger.max_jobs) % trigger.max_jobs
+    if trigger.target != Target.DYNAMIC:
+        return _("1 job each")
+    return ngettext("%d job", "%d jobs", trigger.job_count) % trigger.job_count
 
 
 @register.filter
@@ -108,7 +121,7 @@ def from_now(instant: datetime) -> str:
     if abs((instant - now).total_seconds()) < 60:
         return _("within a minute") if instant > now else _("just now")
     if instant > now:
-        return _("in %s") % timeuntil(instant, now, depth=1)
+        return _("in %s") % timeuntil(instant, now)
     return _("%s ago") % timesince(instant, now, depth=1)
 
 

@@ -1,0 +1,75 @@
+from datetime import time, timedelta
+
+import pytest
+
+from tenants import heartbeats
+from triggers import control
+from triggers.diagnosis import diagnose
+from triggers.models import Trigger
+
+
+@pytest.fixture
+def why(clock, world):
+    def ask(trigger, *, scheduler_up=True):
+        if scheduler_up:
+            heartbeats.beat(heartbeats.SCHEDULER)
+        return {each.code: each.message for each in diagnose(Trigger.objects.get(pk=trigger.pk), clock.now)}
+
+    return ask
+
+
+def test_a_healthy_trigger_only_waits_for_its_time(why, world):
+    world.robot()
+    assert why(world.time_trigger()) == {"not_due": "Its next run is not due until 2027-01-04 09:00:00 UTC."}
+
+
+def test_problems_come_first(why, world):
+    assert list(why(world.time_trigger(), scheduler_up=False)) == ["no_scheduler", "no_robots", "not_due"]
+
+
+def test_disabled_and_paused_are_both_told(why, world):
+    world.robot()
+    trigger = world.time_trigger(enabled=False)
+    control.set_paused(world.actor, world.folder, True)
+    assert list(why(trigger)) == ["disabled", "paused"]
+
+
+def test_a_scheduler_that_lags_is_told(why, clock, world):
+    trigger = world.time_trigger()
+    clock.set("2027-01-04 09:05")
+    assert "due since 2027-01-04 09:00:00 UTC" in why(trigger)["overdue"]
+
+
+def test_a_holiday_is_told_with_the_run_after_it(why, world):
+    findings = why(world.time_trigger(calendar=world.calendar("2027-01-04", name="Bank")))
+    assert findings["non_working_day"] == "Today is a non-working day in Bank."
+    assert "2027-01-05" in findings["not_due"]
+
+
+def test_pending_jobs_say_what_they_wait_for(why, clock, world):
+    world.robot()
+    trigger = world.time_trigger("0 0 * * * ?", job_count=2)
+    clock.run_until("2027-01-04 10:00")
+    findings = why(trigger)
+    assert findings["jobs_waiting"] == "2 jobs are waiting for a robot. Every matching robot is offline."
+    assert "already have pending jobs" in findings["last_run_dropped"]
+
+
+def test_a_queue_trigger_explains_its_backlog(why, world):
+    robots = [world.robot(), world.robot()]
+    trigger = world.queue_trigger(min_items=31, items_per_job=10, max_jobs=3)
+    world.add_items(trigger.queue, 45)
+    for robot in robots:
+        world.take(robot)
+    assert why(trigger) == {
+        "jobs_running": "2 of its jobs are running.",
+        "backlog": "45 new items call for 2 jobs; 2 are already running.",
+    }
+
+
+def test_working_hours_and_deferred_items_are_told(why, clock, world):
+    trigger = world.queue_trigger(working_from=time(9), working_until=time(17))
+    world.add_items(trigger.queue, 1, defer_until=clock.now + timedelta(hours=3))
+    findings = why(trigger)
+    assert "until 2027-01-04 09:00:00 UTC" in findings["outside_hours"]
+    assert "2027-01-04 11:00:00 UTC" in findings["items_deferred"]
