@@ -145,7 +145,7 @@ def form_field(field: BoundField) -> dict[str, Any]:
 @register.inclusion_tag("triggers/pause_banner.html", takes_context=True)
 def pause_banner(context: template.RequestContext) -> dict[str, Any]:
     actor = actor_of(context["request"])
-    folders = actor.visible(Folder.objects.filter(paused_at__isnull=False, resumed_at=None))
+    folders = actor.visible(Folder.objects.filter(paused_at__isnull=False))
     pauses = [
         {"scope": scope, "is_folder": isinstance(scope, Folder), "may_end": actor.can(Right.OPERATE, scope)}
         for scope in (actor.tenant, *folders)
