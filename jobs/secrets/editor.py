@@ -20,11 +20,11 @@ RESERVED = re.compile(r"(ORCHESTRATOR|UIPATH)_.*|PATH|VIRTUAL_ENV", re.IGNORECAS
 class SecretEditor(Editor[Secret]):
     model = Secret
     fields = ("folder", "name", "description", "encrypted_value")
-    options = ("value",)
+    options = ("value", "value_comes_later")  # a file of configuration names secrets without their values
     hidden = ("encrypted_value",)
 
     def complete(self, edit: Edit[Secret]) -> None:
-        if edit.adding or "value" in edit.values:
+        if "value" in edit.values or (edit.adding and not edit.values.get("value_comes_later")):
             edit.obj.encrypted_value = encryption.encrypt(_checked_value(edit.values.get("value")))
 
     def validate(self, edit: Edit[Secret]) -> None:
@@ -43,7 +43,8 @@ class SecretEditor(Editor[Secret]):
 @transaction.atomic
 def encrypt_all_again() -> int:
     """Move every secret, of every tenant, to the newest key. Returns how many there are."""
-    secrets = list(locking.locked(Secret.objects.select_related("folder__tenant")).order_by("pk"))
+    with_values = Secret.objects.exclude(encrypted_value="").select_related("folder__tenant")
+    secrets = list(locking.locked(with_values).order_by("pk"))
     for secret in secrets:
         secret.encrypted_value = encryption.encrypt(encryption.value_of(secret))
         secret.save(update_fields=["encrypted_value"])

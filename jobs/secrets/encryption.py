@@ -23,6 +23,8 @@ def encrypt(value: str) -> str:
 
 
 def value_of(secret: Secret) -> str:
+    if not secret.encrypted_value:
+        raise Unreadable(_("Secret %s has no value yet. Give it one.") % secret)
     try:
         return _cipher().decrypt(secret.encrypted_value).decode()
     except InvalidToken:

@@ -39,7 +39,7 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, Conflict):
         body = {"detail": " ".join(error.messages), "code": getattr(error, "code", None) or "conflict"}
         return Response(body, status.HTTP_409_CONFLICT)
-    error = _in_api_terms(error)
+    error = in_api_terms(error)
     response = views.exception_handler(error, context)
     if response is None:
         return None
@@ -50,7 +50,7 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     return response
 
 
-def _in_api_terms(error: Exception) -> Exception:
+def in_api_terms(error: Exception) -> Exception:
     if isinstance(error, django.ValidationError):
         return exceptions.ValidationError(serializers.as_serializer_error(error))
     if isinstance(error, django.RequestDataTooBig):
@@ -70,7 +70,7 @@ def _invalid(errors: dict[str, Any]) -> dict[str, Any]:
     for name, nested in errors.items():
         if name in {"detail", "code"}:  # the shape's own names
             name, nested = GENERAL, {name: nested}
-        name = GENERAL if name == django.NON_FIELD_ERRORS else _printable(name)
+        name = GENERAL if name == django.NON_FIELD_ERRORS else printable(name)
         fields.setdefault(name, []).extend(_messages(nested))
     return {"detail": " ".join(islice(_messages(fields), MESSAGES_IN_DETAIL)), "code": "invalid", **fields}
 
@@ -79,16 +79,16 @@ def _messages(errors: Any) -> Iterator[str]:
     """Nested errors as sentences, each led by the way to it."""
     if isinstance(errors, dict):
         for name, nested in errors.items():
-            lead = "" if name == GENERAL else f"{_printable(name)}: "
+            lead = "" if name == GENERAL else f"{printable(name)}: "
             yield from (lead + message for message in _messages(nested))
     elif isinstance(errors, list):
         for position, nested in enumerate(errors):
             yield from _messages(nested if isinstance(nested, str) else {position: nested})
     else:
-        yield _printable(errors)
+        yield printable(errors)
 
 
-def _printable(text: Any) -> str:
+def printable(text: Any) -> str:
     # Messages quote the input, and JSON input can hold half a character.
     return str(text).encode(errors="backslashreplace").decode()
 

@@ -5,7 +5,8 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 
 from tenants import tokens
 from tenants.actor import Actor
-from tenants.models import DEFAULT_TENANT, Channel, Tenant, User
+from tenants.management.arguments import add_tenant_option, tenant_named
+from tenants.models import Channel, User
 from tenants.rights import Right
 
 
@@ -15,16 +16,14 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("user", metavar="USER")
-        parser.add_argument("--tenant", default=DEFAULT_TENANT, help="default: %(default)s")
+        add_tenant_option(parser)
         parser.add_argument("--name", default="command line", help="what the list of tokens calls it")
 
     def handle(self, *, user: str, tenant: str, name: str, **options: Any) -> None:
         owner = User.objects.filter(username=user, is_active=True).first()
         if owner is None:
             raise CommandError(f"There is no active user named {user!r}.")
-        scope = Tenant.objects.filter(name=tenant).first()
-        if scope is None:
-            raise CommandError(f"There is no tenant named {tenant!r}.")
+        scope = tenant_named(tenant)
         if not Actor.for_user(owner, scope, Channel.COMMAND).has_anywhere(Right.READ):
             raise CommandError(f"{user} has no role in tenant {tenant}, so a token could do nothing.")
         try:
