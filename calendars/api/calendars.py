@@ -21,7 +21,6 @@ from calendars.models import Calendar, CalendarDay
 from tenants import editing, locking
 from tenants.actor import Actor
 from tenants.api.base import ConfigurationViewSet
-from tenants.api.downloads import AnyAccept
 from tenants.api.pagination import Pages
 from tenants.rights import Right
 
@@ -51,7 +50,7 @@ class CalendarViewSet(ConfigurationViewSet):
 
     def author(self, values: dict[str, Any]) -> Actor:
         """The actor, with the reason taken out of `values` or the query."""
-        in_query = parsed(shapes.ReasonSerializer, self.request.query_params).validated_data
+        in_query = self.query(shapes.ReasonSerializer)
         return self.actor.because(values.pop("reason", "") or in_query.get("reason", ""))
 
     def perform_create(self, serializer: BaseSerializer) -> None:
@@ -72,7 +71,7 @@ class CalendarViewSet(ConfigurationViewSet):
     def days(self, request: Request, pk: str) -> Response:
         """Its non-working dates and its worked exceptions, in order."""
         days = self.get_object().days.all()
-        if year := parsed(shapes.YearSerializer, request.query_params).validated_data.get("year"):
+        if year := self.query(shapes.YearSerializer).get("year"):
             days = days.filter(date__year=year)
         return self.get_paginated_response(shapes.DaySerializer(self.paginate_queryset(days), many=True).data)
 
@@ -144,7 +143,7 @@ class CalendarViewSet(ConfigurationViewSet):
         ],
         responses={(200, "text/calendar"): str, (200, "text/csv"): str},
     )
-    @action(detail=True, url_path="export/(?P<extension>ics|csv)", content_negotiation_class=AnyAccept)
+    @action(detail=True, url_path="export/(?P<extension>ics|csv)")
     def export(self, request: Request, pk: str, extension: str) -> HttpResponse:
         """Its non-working dates as iCalendar, or as Orchestrator's CSV."""
         return exporting.download(self.get_object(), extension)

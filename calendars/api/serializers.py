@@ -10,6 +10,7 @@ from calendars.models import Calendar, CalendarDay
 from calendars.proposals import CHANGE_DAYS, IMPORT_DAYS, Proposal
 from calendars.workdays import WEEKDAYS
 from tenants.api.base import ScopedSerializer
+from tenants.api.strict import StrictSerializer
 
 MAX_REASON = 2000
 
@@ -28,7 +29,7 @@ def year() -> serializers.IntegerField:
     return serializers.IntegerField(min_value=FIRST_DATE.year, max_value=LAST_DATE.year, required=False)
 
 
-class ReasonSerializer(serializers.Serializer):
+class ReasonSerializer(StrictSerializer):
     reason = serializers.CharField(
         required=False,
         allow_blank=True,
@@ -63,7 +64,7 @@ class CalendarSerializer(ReasonSerializer, ScopedSerializer):
         return running_out.warning(calendar, getattr(calendar, "last_date", None))
 
 
-class DaySerializer(serializers.ModelSerializer):
+class DaySerializer(StrictSerializer, serializers.ModelSerializer):
     class Meta:
         model = CalendarDay
         fields = ("date", "name", "worked")
@@ -74,7 +75,7 @@ class NewDaySerializer(ReasonSerializer, DaySerializer):
         fields = (*DaySerializer.Meta.fields, "reason")  # type: ignore[assignment]
 
 
-class YearSerializer(serializers.Serializer):
+class YearSerializer(StrictSerializer):
     year = year()
 
 

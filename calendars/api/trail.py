@@ -10,20 +10,20 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from calendars import history, trail_search
-from calendars.api.calendars import DayPages, parsed
+from calendars.api.calendars import DayPages
 from calendars.api.serializers import DaySerializer, weekdays
 from calendars.history import PastCalendar
 from calendars.models import CalendarChange, ChangedDate
 from tenants import clock
 from tenants.api.base import HistoryViewSet, ScopedViewSet
-from tenants.api.downloads import AnyAccept
+from tenants.api.fields import Instant
 from tenants.models import Channel
 
 
 class CalendarChangeSerializer(serializers.ModelSerializer):
     calendar = serializers.IntegerField(source="calendar_id")
     audit_entry = serializers.IntegerField(source="entry_id")
-    at = serializers.DateTimeField(source="entry.at")
+    at = Instant(source="entry.at")
     actor = serializers.CharField(source="entry.actor")
     channel = serializers.ChoiceField(Channel.choices, source="entry.channel")
     reason = serializers.CharField(source="entry.reason", allow_blank=True)
@@ -51,16 +51,16 @@ class ChangedDateSerializer(serializers.ModelSerializer):
 
 
 class MomentSerializer(serializers.Serializer):
-    at = serializers.DateTimeField(default=clock.now, help_text="Now, if left out.")
+    at = Instant(default=clock.now, help_text="Now, if left out.")
 
 
 class TwoMomentsSerializer(serializers.Serializer):
-    since = serializers.DateTimeField()
-    until = serializers.DateTimeField(default=clock.now, help_text="Now, if left out.")
+    since = Instant()
+    until = Instant(default=clock.now, help_text="Now, if left out.")
 
 
 class PastCalendarSerializer(serializers.Serializer):
-    at = serializers.DateTimeField()
+    at = Instant()
     exists = serializers.BooleanField()
     name = serializers.CharField(allow_blank=True)
     weekly_days_off = weekdays()
@@ -94,7 +94,7 @@ class CalendarChangeViewSet(HistoryViewSet):
         return self.get_paginated_response(ChangedDateSerializer(page, many=True).data)
 
     @extend_schema(responses={(200, "text/csv"): str}, filters=True)
-    @action(detail=False, content_negotiation_class=AnyAccept, pagination_class=None)
+    @action(detail=False, pagination_class=None)
     def export(self, request: Request) -> StreamingHttpResponse:
         """The filtered changes as CSV, with a row for each date."""
         search = trail_search.ChangeFilter(request.query_params, self.get_queryset())
@@ -112,14 +112,14 @@ class PastCalendarViewSet(ScopedViewSet):
     @action(detail=True)
     def history(self, request: Request, pk: str) -> Response:
         """The calendar as it stood at a moment."""
-        moment = parsed(MomentSerializer, request.query_params).validated_data
+        moment = self.query(MomentSerializer)
         return Response(PastCalendarSerializer(self._as_of(moment["at"])).data)
 
     @extend_schema(parameters=[TwoMomentsSerializer], responses=DifferenceSerializer)
     @action(detail=True)
     def difference(self, request: Request, pk: str) -> Response:
         """What differs in the calendar between two moments."""
-        moments = parsed(TwoMomentsSerializer, request.query_params).validated_data
+        moments = self.query(TwoMomentsSerializer)
         found = history.difference(self._as_of(moments["since"]), self._as_of(moments["until"]))
         return Response(DifferenceSerializer(found).data)
 

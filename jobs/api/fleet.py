@@ -71,6 +71,7 @@ class MachineViewSet(ConfigurationViewSet):
         self.read()
         return self._with_new_key(machine, status.HTTP_200_OK)
 
+    @extend_schema(responses={204: None})
     @key.mapping.delete
     def revoke_key(self, request: Request, pk: str) -> Response:
         """Revoke the key, so that no agent can connect with it."""

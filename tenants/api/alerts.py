@@ -1,11 +1,15 @@
+from django.db import transaction
 from drf_spectacular.utils import extend_schema
+from rest_framework import status
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from tenants import alerts
 from tenants.api.base import HistoryViewSet, ScopedSerializer
+from tenants.api.fields import ScopedRelation
 from tenants.api.filters import Filters, FlagFilter, InstantFilter
+from tenants.api.strict import StrictSerializer
 from tenants.models import Alert
 
 
@@ -26,6 +30,10 @@ class AlertSerializer(ScopedSerializer):
             "acknowledged_at",
             "acknowledged_by",
         )
+
+
+class AcknowledgeSerializer(StrictSerializer):
+    alerts = ScopedRelation(queryset=Alert.objects.all(), many=True, allow_empty=False)
 
 
 class AlertFilters(Filters):
@@ -53,3 +61,13 @@ class AlertViewSet(HistoryViewSet):
         self.read()
         alerts.acknowledge(self.actor, alert)
         return self.show(alert)
+
+    @extend_schema(request=AcknowledgeSerializer, responses={204: None})
+    @action(["POST"], detail=False, url_path="bulk-acknowledge")
+    def bulk_acknowledge(self, request: Request) -> Response:
+        """Close several alerts, or none."""
+        chosen = self.read(AcknowledgeSerializer)["alerts"]
+        with transaction.atomic():
+            for alert in sorted(chosen, key=lambda alert: alert.pk):
+                alerts.acknowledge(self.actor, alert)
+        return Response(status=status.HTTP_204_NO_CONTENT)

@@ -6,7 +6,6 @@ from rest_framework.request import Request
 
 from tenants import audit_search
 from tenants.api.base import HistoryViewSet
-from tenants.api.downloads import AnyAccept
 from tenants.models import AuditEntry
 
 
@@ -28,7 +27,7 @@ class AuditViewSet(HistoryViewSet):
     filterset_class = audit_search.AuditFilter
 
     @extend_schema(responses={(200, "text/csv"): str}, filters=True)
-    @action(detail=False, content_negotiation_class=AnyAccept, pagination_class=None)
+    @action(detail=False, pagination_class=None)
     def export(self, request: Request) -> StreamingHttpResponse:
         """The filtered log as CSV, with a row for each field of each entry."""
         return audit_search.export(self.filter_queryset(self.get_queryset()))

@@ -6,6 +6,7 @@ from django.db import models
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from rest_framework import exceptions, mixins, serializers, viewsets
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.validators import UniqueValidator
@@ -15,7 +16,8 @@ from tenants import editing
 from tenants.actor import Actor
 from tenants.api.authentication import actor_of
 from tenants.api.fields import Instant, ScopedRelation, Zone
-from tenants.api.strict import Nothing, StrictSerializer
+from tenants.api.pagination import PARAMETERS
+from tenants.api.strict import Nothing, StrictSerializer, refuse_unknown
 from tenants.rights import Right
 
 ID = r"[0-9]{1,18}"
@@ -74,10 +76,13 @@ class ScopedViewSet(viewsets.GenericViewSet):
     def actor(self) -> Actor:
         return actor_of(self.request)
 
+    @property
+    def reading(self) -> bool:
+        return self.request.method in SAFE_METHODS
+
     def needed_right(self) -> Right:
         model = cast(QuerySet[Any], self.queryset).model
-        reading = self.request.method in {"GET", "HEAD", "OPTIONS"}
-        return self.right or (model.read_right if reading else model.write_right)
+        return self.right or (model.read_right if self.reading else model.write_right)
 
     def check_permissions(self, request: Request) -> None:
         super().check_permissions(request)
@@ -86,13 +91,24 @@ class ScopedViewSet(viewsets.GenericViewSet):
 
     def get_queryset(self) -> QuerySet[Any]:
         rows = super().get_queryset()
-        return rows.none() if getattr(self, "swagger_fake_view", False) else self.actor.visible(rows)
+        return rows.none() if getattr(self, "swagger_fake_view", False) else self.visible(rows)
+
+    def visible(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+        return self.actor.visible(rows)
 
     def read(self, shape: type[serializers.Serializer] = Nothing) -> dict[str, Any]:
         """The checked body of an action."""
         body = shape(data=self.request.data, context=self.get_serializer_context())
         body.is_valid(raise_exception=True)
         return body.validated_data
+
+    def query(self, shape: type[serializers.Serializer]) -> dict[str, Any]:
+        """The checked query of an action. Those parameters that make pages are the paginator's."""
+        given = {name: value for name, value in self.request.query_params.items() if name not in PARAMETERS}
+        query = shape(data={name: value for name, value in given.items() if value})
+        refuse_unknown(given, query.fields)
+        query.is_valid(raise_exception=True)
+        return query.validated_data
 
     def show(
         self, obj: Any, shape: type[serializers.Serializer] | None = None, status: int = 200

@@ -1,10 +1,13 @@
 from django.urls import path
 from rest_framework.routers import SimpleRouter
 
-from tenants.api import alerts, audit, tenancy
+from tenants.api import access, alerts, audit, tenancy
 
 router = SimpleRouter()
 router.register("folders", tenancy.FolderViewSet)
+router.register("users", access.UserViewSet)
+router.register("roles", access.RoleViewSet)
+router.register("tokens", access.TokenViewSet)
 router.register("alerts", alerts.AlertViewSet)
 router.register("audit", audit.AuditViewSet)
 

@@ -11,7 +11,6 @@ from calendars.api.calendars import parsed
 from calendars.api.serializers import ProposalSerializer
 from calendars.models import Calendar
 from tenants.api.base import HistoryViewSet, ScopedViewSet
-from tenants.api.downloads import AnyAccept
 from triggers import calendar_effects, calendar_links
 from triggers.models import DayRecord
 
@@ -70,6 +69,6 @@ class DayRecordViewSet(HistoryViewSet):
     filterset_class = calendar_links.DayRecordFilter
 
     @extend_schema(responses={(200, "text/csv"): str}, filters=True)
-    @action(detail=False, content_negotiation_class=AnyAccept, pagination_class=None)
+    @action(detail=False, pagination_class=None)
     def export(self, request: Request) -> StreamingHttpResponse:
         return calendar_links.export(self.filter_queryset(self.get_queryset()))

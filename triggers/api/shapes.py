@@ -8,6 +8,7 @@ from tenants.api.base import ScopedSerializer
 from tenants.api.fields import Instant, JsonObject, ScopedRelation
 from tenants.api.strict import StrictSerializer
 from triggers import cron, editor, validation
+from triggers.diagnosis import Level
 from triggers.models import QueueTrigger, TimeTrigger, Trigger
 
 
@@ -69,3 +70,13 @@ class ReasonSerializer(StrictSerializer):
 class BulkActionSerializer(ReasonSerializer):
     action = serializers.ChoiceField(["enable", "disable", "delete"])
     triggers = ScopedRelation(queryset=Trigger.objects.all(), many=True, allow_empty=False)
+
+
+class FindingSerializer(serializers.Serializer):
+    code = serializers.CharField()
+    level = serializers.ChoiceField(Level.choices)
+    message = serializers.CharField()
+
+
+class DiagnosisSerializer(serializers.Serializer):
+    findings = FindingSerializer(many=True)

@@ -1,21 +1,61 @@
+from django.core.exceptions import ValidationError
+from django.db import transaction
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import status
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from tenants.api.base import ConfigurationViewSet
+from tenants import clock, editing
+from tenants.actor import Actor
+from tenants.api.base import ConfigurationViewSet, HistoryViewSet
 from tenants.api.idempotency import idempotent
 from triggers import control
 from triggers.api import shapes
 from triggers.api.firings import FiringSerializer
-from triggers.models import QueueTrigger, TimeTrigger
+from triggers.diagnosis import diagnose
+from triggers.models import QueueTrigger, TimeTrigger, Trigger
 
 SHOWN_WITH = ("folder__tenant", "machine", "crontab")
 FILTERS = ("name", "key", "folder", "process", "calendar", "enabled")
 
 
+class AnyTriggerViewSet(HistoryViewSet):
+    """Triggers of both kinds, with the fields that they share."""
+
+    queryset = Trigger.objects.select_related(*SHOWN_WITH)
+    serializer_class = shapes.TriggerSerializer
+    filterset_fields = (*FILTERS, "kind")
+    ordering_fields = ("name",)
+
+    @extend_schema(request=shapes.BulkActionSerializer, responses={204: None})
+    @action(["POST"], detail=False)
+    def bulk(self, request: Request) -> Response:
+        """Enable, disable or delete several triggers. If one is refused, none is changed."""
+        asked = self.read(shapes.BulkActionSerializer)
+        with transaction.atomic():
+            for trigger in sorted(asked["triggers"], key=lambda trigger: trigger.pk):
+                _apply(self.actor.because(asked["reason"]), asked["action"], trigger)
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+
+def _apply(actor: Actor, verb: str, trigger: Trigger) -> None:
+    try:
+        if verb == "delete":
+            editing.delete(actor, trigger)
+        else:
+            control.set_enabled(actor, trigger, verb == "enable")
+    except ValidationError as refusal:
+        raise ValidationError({"triggers": [f"{trigger}: {text}" for text in refusal.messages]}) from None
+
+
 class TriggerViewSet(ConfigurationViewSet):
+    @extend_schema(responses=shapes.DiagnosisSerializer)
+    @action(["GET"], detail=True)
+    def diagnosis(self, request: Request, pk: str) -> Response:
+        """Why is nothing running? What holds it or its jobs at this moment, problems first."""
+        return self.show({"findings": diagnose(self.get_object(), clock.now())}, shapes.DiagnosisSerializer)
+
     @extend_schema(request=shapes.ReasonSerializer, responses=FiringSerializer)
     @action(["POST"], detail=True)
     @idempotent

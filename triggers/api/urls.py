@@ -2,10 +2,12 @@ from django.urls import path, re_path
 from rest_framework.routers import SimpleRouter
 
 from tenants.api.base import ID
-from triggers.api import calendars, firings, pausing, preview, triggers
+from triggers.api import calendars, firings, forecast, pausing, preview, triggers
 from triggers.models import QueueTrigger, TimeTrigger
 
 router = SimpleRouter()
+router.register("triggers", triggers.AnyTriggerViewSet)
+router.register("forecast", forecast.ForecastViewSet, basename="forecast")
 router.register("time-triggers", triggers.TimeTriggerViewSet)
 router.register("queue-triggers", triggers.QueueTriggerViewSet)
 router.register("firings", firings.FiringViewSet)

@@ -1,0 +1,138 @@
+"""Users, their roles and their tokens."""
+
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext as _
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers, status
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from tenants import tokens, users
+from tenants.api.authentication import actor_of
+from tenants.api.base import ConfigurationViewSet, HistoryViewSet, ScopedSerializer
+from tenants.api.fields import ScopedRelation
+from tenants.api.filters import Filters, FlagFilter
+from tenants.models import ApiToken, RoleAssignment, User
+from tenants.rights import Right
+
+
+class UserRelation(ScopedRelation):
+    queryset = User.objects.all()
+
+    def get_queryset(self) -> QuerySet[User]:
+        actor = actor_of(self.context["request"])
+        oneself = Q(pk=actor.user.pk if actor.user else None)
+        return User.objects.filter(oneself | Q(pk__in=users.visible_users(actor)))
+
+
+class UserSerializer(ScopedSerializer):
+    password = serializers.CharField(
+        write_only=True,
+        required=False,
+        max_length=1000,
+        trim_whitespace=False,
+        help_text="Without one, the user cannot sign in, and serves for tokens only.",
+    )
+
+    class Meta:
+        model = User
+        fields = ("id", *users.FIELDS, "password", "last_login")
+        read_only_fields = ("last_login",)
+
+    def create(self, validated_data: dict[str, Any]) -> User:
+        return users.create_user(self.actor, **validated_data)
+
+    def update(self, instance: User, validated_data: dict[str, Any]) -> User:
+        return users.update_user(self.actor, instance, **validated_data)
+
+
+class UserViewSet(ConfigurationViewSet):
+    """Those who were made in this tenant, or have a role in it."""
+
+    queryset = User.objects.all()
+    serializer_class = UserSerializer
+    filterset_fields = ("username", "is_active")
+    ordering_fields = ("username",)
+
+    def needed_right(self) -> Right:
+        return Right.AUDIT if self.reading else Right.ADMINISTER
+
+    def visible(self, rows: QuerySet[User]) -> QuerySet[User]:
+        return users.visible_users(self.actor)
+
+    def perform_destroy(self, instance: User) -> None:
+        users.delete_user(self.actor, instance)
+
+
+class RoleSerializer(ScopedSerializer):
+    user = UserRelation()
+
+    class Meta:
+        model = RoleAssignment
+        fields = ("id", "user", "role", "folder")
+
+
+class RoleViewSet(ConfigurationViewSet):
+    """Roles given in a folder or, with `folder` null, in the whole tenant."""
+
+    queryset = RoleAssignment.objects.all()
+    serializer_class = RoleSerializer
+    filterset_fields = ("user", "role", "folder")
+    ordering_fields = ()
+
+
+class TokenSerializer(ScopedSerializer):
+    user = UserRelation(required=False, help_text="By default, the caller.")
+
+    class Meta:
+        model = ApiToken
+        fields: tuple[str, ...] = ("id", "name", "user", "created_at", "revoked_at")
+
+
+class NewTokenSerializer(TokenSerializer):
+    token = serializers.CharField(read_only=True, help_text="Shown only in this answer.")
+
+    class Meta(TokenSerializer.Meta):
+        fields = (*TokenSerializer.Meta.fields, "token")
+
+
+class TokenFilters(Filters):
+    revoked = FlagFilter("revoked_at", "isnull", exclude=True)
+
+    class Meta:
+        model = ApiToken
+        fields = ("name", "user")
+
+
+class TokenViewSet(HistoryViewSet):
+    """Your API tokens. Those who administer or audit the whole tenant see everyone's."""
+
+    queryset = ApiToken.objects.all()
+    serializer_class = TokenSerializer
+    filterset_class = TokenFilters
+    right = Right.READ
+
+    def visible(self, rows: QuerySet[ApiToken]) -> QuerySet[ApiToken]:
+        return tokens.visible_tokens(self.actor)
+
+    @extend_schema(responses={201: NewTokenSerializer})
+    def create(self, request: Request) -> Response:
+        asked = {"user": self.actor.user} | self.read(TokenSerializer)
+        if asked["user"] != self.actor.user and not users.may_manage(self.actor, asked["user"]):
+            raise PermissionDenied(_("You can make tokens for yourself, and for users whom you manage."))
+        token: Any
+        token, token.token = tokens.create_token(self.actor, **asked)
+        return self.show(token, NewTokenSerializer, status.HTTP_201_CREATED)
+
+    @extend_schema(request=None)
+    @action(["POST"], detail=True)
+    def revoke(self, request: Request, pk: str) -> Response:
+        """The token stops working at once."""
+        token = self.get_object()
+        self.read()
+        tokens.revoke_token(self.actor, token)
+        return self.show(token)
