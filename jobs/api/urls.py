@@ -1,6 +1,6 @@
 from rest_framework.routers import SimpleRouter
 
-from jobs.api import fleet, jobs, processes
+from jobs.api import fleet, jobs, packages, processes
 
 router = SimpleRouter()
 router.register("accounts", fleet.AccountViewSet)
@@ -8,6 +8,8 @@ router.register("machines", fleet.MachineViewSet)
 router.register("robots", fleet.RobotViewSet)
 router.register("environments", fleet.EnvironmentViewSet)
 router.register("processes", processes.ProcessViewSet)
+router.register("packages", packages.PackageViewSet)
+router.register("secrets", packages.SecretViewSet)
 router.register("jobs", jobs.JobViewSet)
 
 urlpatterns = router.urls
