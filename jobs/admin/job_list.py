@@ -57,12 +57,12 @@ def origin(job: Job) -> str:
 
 @admin.display(description=_("created"))
 def created(job: Job) -> str:
-    return display.moment(job.created_at)
+    elapsed = run_time(job)
+    return display.with_note(display.moment(job.created_at), elapsed and _("Run time %s") % elapsed)
 
 
-@admin.display(description=_("run time"))
 def run_time(job: Job) -> str:
     if job.started_at is None or (job.ended_at is None and job.robot_id is None):
-        return display.NOTHING
+        return ""
     seconds = ((job.ended_at or clock.now()) - job.started_at).total_seconds()
     return str(timedelta(seconds=max(0, round(seconds))))

@@ -40,7 +40,6 @@ class JobAdmin(ScopedAdmin):
         job_list.origin,
         "hostname",
         job_list.created,
-        job_list.run_time,
     )
     list_filter = (job_list.StateFilter, "process")
     list_before_template = "jobs/job_counts.html"

@@ -58,7 +58,7 @@ class RobotAdmin(EditorAdmin):
     def row_buttons(self, request: HttpRequest, obj: Robot) -> list[str]:
         if not self.allows(request, Right.ADMINISTER, obj):
             return []
-        name, label = ("undrain", _("Take jobs again")) if obj.drained else ("drain", _("Drain"))
+        name, label = ("undrain", _("Undrain")) if obj.drained else ("drain", _("Drain"))
         return [display.post_button(self.url(name, obj.pk), label, about=obj)]
 
     @route(Right.ADMINISTER)
@@ -73,7 +73,7 @@ class RobotAdmin(EditorAdmin):
 
     @admin.display(description=_("robot"), ordering="hostname")
     def robot(self, robot: Robot) -> str:
-        return str(robot)
+        return display.with_note(robot.hostname, robot.account)
 
     @admin.display(description=_("state"))
     def condition(self, robot: Robot) -> str:
@@ -86,7 +86,7 @@ class RobotAdmin(EditorAdmin):
 
     @admin.display(description=_("environments"))
     def its_environments(self, robot: Robot) -> str:
-        return display.joined(robot.environments.all())
+        return display.joined(robot.environments.all()) or display.NOTHING
 
     @admin.display(description=_("last seen"), ordering="last_seen_at")
     def last_seen(self, robot: Robot) -> str:

@@ -32,7 +32,7 @@ class UserForm(ServiceForm):
         required=False,
         strip=False,
         widget=UnfoldAdminPasswordWidget({"autocomplete": "new-password"}),
-        help_text=_("Leave empty to keep the present one. A user without a password cannot sign in."),
+        help_text=_("Leave empty to keep the present one."),
     )
     role = forms.ChoiceField(
         label=_("Role"),
@@ -53,6 +53,13 @@ class UserForm(ServiceForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["folder"].queryset = self.actor.visible(Folder.objects.all())  # type: ignore[attr-defined]
+        if self.instance.pk is None:
+            self.fields["new_password"].label = _("Password")
+            self.fields["new_password"].help_text = _(
+                "At least 8 characters. Without one, they cannot sign in."
+            )
+        if "is_superuser" in self.fields:
+            self.fields["is_superuser"].help_text = _("Administers every tenant, and adds new ones.")
 
 
 @admin.register(User)

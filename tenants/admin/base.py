@@ -144,7 +144,8 @@ class ScopedAdmin(ModelAdmin):
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if own_class := FIELD_CLASSES.get(type(db_field)):
-            return models.Field.formfield(db_field, form_class=own_class, **kwargs)
+            words = {"label": capfirst(db_field.verbose_name), "help_text": db_field.help_text}
+            return own_class(**{"required": not db_field.blank, **words, **kwargs})
         if db_field.many_to_many:
             kwargs.setdefault("widget", forms.CheckboxSelectMultiple({"class": "checks"}))
         field = super().formfield_for_dbfield(db_field, request, **kwargs)

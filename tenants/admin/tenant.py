@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
-from unfold.widgets import UnfoldBooleanWidget
+from unfold.widgets import UnfoldBooleanSwitchWidget
 
 from tenants import tenancy
 from tenants.admin import display
@@ -26,7 +26,7 @@ class SettingsForm(EditorForm):
     move_triggers = forms.BooleanField(
         label=_("Move triggers too"),
         required=False,
-        widget=UnfoldBooleanWidget,
+        widget=UnfoldBooleanSwitchWidget,
         help_text=_("Triggers that use a calendar keep their local times, in the new time zone."),
     )
 

@@ -60,7 +60,7 @@ def browse(db, chromium, site_url):
     errors = [error for page in pages for error in page.errors]
     for page in pages:
         page.context.close()
-    assert errors == []
+    assert errors == [], errors
 
 
 def _watched(page):
@@ -103,4 +103,5 @@ def assert_usable(page):
             .some(box => box.scrollWidth > box.clientWidth + 1)"""
     )
     assert not too_wide, f"{page.url} scrolls sideways"
-    assert accessibility_faults(page) == [], page.url
+    faults = accessibility_faults(page)
+    assert faults == [], f"{page.url}: {faults}"
