@@ -167,6 +167,5 @@ def _reschedule(edit: Edit[Trigger]) -> None:
     if edit.changes("enabled", "cron", *WORKING_DAY_FIELDS) and passed.next_run(schedule) is None:
         raise ValidationError({"cron": _("This schedule will never run, so it cannot be saved enabled.")})
     starts_afresh = edit.changes("enabled", "cron", "timezone", *WORKING_DAY_FIELDS)
-    firing.move_cursor(
-        trigger, schedule, passed if starts_afresh and not _only_working_days_change(edit) else stored, now
-    )
+    progress = passed if starts_afresh and not _only_working_days_change(edit) else stored
+    firing.move_cursor(trigger, progress.cursor(schedule), now)

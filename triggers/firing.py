@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache
 
 from django.utils.translation import gettext as _
 
@@ -14,9 +15,9 @@ from tenants.models import Severity
 from triggers import disabling, explaining, outages, recording
 from triggers.models import Firing, MissedRuns, Outcome, Trigger
 from triggers.orders import order_for
-from triggers.progress import Progress
-from triggers.schedule import Run, Schedule
-from triggers.settlement import CATCH_UP, LATE_AFTER, Settlement, sort_out
+from triggers.progress import Cursor, Progress
+from triggers.schedule import Run
+from triggers.settlement import CATCH_UP, LATE_AFTER, Settlement, Terms, settle
 
 CURSOR = ("progress", "settled_through", "next_fire_at", "next_run_at", "error")
 
@@ -33,47 +34,42 @@ def fire(triggers: Sequence[Trigger], now: datetime, *, moved: bool = False, cat
 
     With `moved`, their working days have just changed: what is due was moved into the past, and is missed.
     """
-    batch = [_settle(trigger, now, moved, catch_up) for trigger in triggers]
+    settle_once = cache(settle)  # triggers that are due together often share their schedule
+    batch = []
+    for trigger in triggers:
+        progress, terms = Progress.from_json(trigger.progress), _terms(trigger, now, moved, catch_up)
+        settlement = settle_once(trigger.schedule, progress, terms)
+        move_cursor(trigger, settlement.cursor, terms.horizon)
+        batch.append(_with_orders(trigger, settlement))
     _drop_what_has_run(batch)
     if orders := [order for due in batch for _run, _late, order in due.orders]:
         make_jobs(orders)
-    firings: list[Firing] = []
-    merged: list[Firing] = []
-    for due in batch:
-        firings += _not_run(due, now, moved)
-        for run, late, order in due.orders:
-            firings.append(explaining.of_run(due.trigger, run, order, now, late=late))
-            merged += [explaining.of_merged(firings[-1], other) for other in run.occurrences[1:]]
-    _alert_on_missed(batch, now, moved)
-    for firing in firings:
-        if firing.outcome in {Outcome.PENDING_LIMIT, Outcome.NO_ROBOTS}:
-            _alert_on_dropped(firing)
-    recording.record(firings, merged)
+    _record(batch, now, moved)
     bulk.update(triggers, CURSOR)
     for trigger in triggers:
         if trigger.disable_at and trigger.disable_at <= now and not moved:
             disabling.disable_at_its_date(trigger)
 
 
-def move_cursor(trigger: Trigger, schedule: Schedule, progress: Progress, now: datetime) -> None:
-    decision, end = progress.next_decision(schedule), trigger.disable_at
-    run = progress.next_run(schedule) if trigger.calendar_id or trigger.working_day_of_month else decision
-    trigger.progress, trigger.error = progress.to_json(), ""
+def move_cursor(trigger: Trigger, cursor: Cursor, now: datetime) -> None:
+    run, end = cursor.next_run, trigger.disable_at
+    trigger.progress, trigger.error = cursor.progress.to_json(), ""
     trigger.settled_through = max(now, trigger.settled_through or now)
-    trigger.next_fire_at = min(filter(None, (decision, end)), default=None)
+    trigger.next_fire_at = min(filter(None, (cursor.next_decision, end)), default=None)
     trigger.next_run_at = None if run and end and run >= end else run
 
 
-def _settle(trigger: Trigger, now: datetime, moved: bool, catch_up: bool) -> _Due:
-    schedule, end = trigger.schedule, trigger.disable_at
+def _terms(trigger: Trigger, now: datetime, moved: bool, catch_up: bool) -> Terms:
+    horizon = now
     if moved:  # up to when it was settled under the old days: a run that fell due since is merely due
-        now = min(now, trigger.settled_through or now)
-    horizon = min(now, end - timedelta(milliseconds=1)) if end else now
-    spans, progress = Progress.from_json(trigger.progress).settle(schedule, horizon)
-    move_cursor(trigger, schedule, progress, now)
+        horizon = min(horizon, trigger.settled_through or now)
+    if trigger.disable_at:
+        horizon = min(horizon, trigger.disable_at - timedelta(milliseconds=1))
     late_before = math.inf if moved else now.timestamp() - LATE_AFTER
-    latest = CATCH_UP[trigger.missed_runs] if catch_up else 0
-    settlement = sort_out(spans, late_before, latest, paused=trigger.paused)
+    return Terms(horizon, late_before, CATCH_UP[trigger.missed_runs] if catch_up else 0, trigger.paused)
+
+
+def _with_orders(trigger: Trigger, settlement: Settlement) -> _Due:
     runs = [(run, True) for run in settlement.caught_up] + [(run, False) for run in settlement.on_time]
     if trigger.missed_runs == MissedRuns.RUN_ALL:
         # Runs that are free of the pending limit must not use it up for those that are on time.
@@ -96,6 +92,21 @@ def _drop_what_has_run(batch: list[_Due]) -> None:
             due.orders = [
                 each for each in due.orders if (due.trigger.pk, each[0].occurrences[0].key) not in done
             ]
+
+
+def _record(batch: list[_Due], now: datetime, moved: bool) -> None:
+    firings: list[Firing] = []
+    merged: list[Firing] = []
+    for due in batch:
+        firings += _not_run(due, now, moved)
+        for run, late, order in due.orders:
+            firings.append(explaining.of_run(due.trigger, run, order, now, late=late))
+            merged += [explaining.of_merged(firings[-1], other) for other in run.occurrences[1:]]
+    _alert_on_missed(batch, now, moved)
+    for firing in firings:
+        if firing.outcome in {Outcome.PENDING_LIMIT, Outcome.NO_ROBOTS}:
+            _alert_on_dropped(firing)
+    recording.record(firings, merged)
 
 
 def _not_run(due: _Due, now: datetime, moved: bool) -> list[Firing]:

@@ -1,10 +1,14 @@
 """Locking and loading triggers, with all that a decision reads."""
 
 from collections.abc import Collection
+from typing import Any
 
-from django.db.models import QuerySet, prefetch_related_objects
+from django.db.models import QuerySet
 
+from calendars.models import Calendar
+from jobs.models import Process
 from tenants import locking
+from tenants.models import Folder
 from triggers.models import Trigger
 
 
@@ -15,8 +19,9 @@ def lock_ids(triggers: QuerySet[Trigger]) -> list[int]:
 def load(ids: Collection[int]) -> list[Trigger]:
     """Read after locking, not while: a query that waited for a lock has stale joins."""
     triggers = list(Trigger.objects.filter(pk__in=ids).select_related("crontab").order_by("pk"))
-    # Prefetched rather than joined, so that a batch shares one instance of each calendar and process.
-    prefetch_related_objects(triggers, "folder__tenant", "process", "calendar")
+    _attach(triggers, "folder", Folder.objects.select_related("tenant"))
+    _attach(triggers, "process", Process.objects.all())
+    _attach(triggers, "calendar", Calendar.objects.all())
     return triggers
 
 
@@ -24,3 +29,11 @@ def lock_one(trigger_id: int, *, skip: bool = False) -> Trigger | None:
     if not locking.locked(Trigger.objects.filter(pk=trigger_id), skip=skip).values_list("pk"):
         return None
     return Trigger.objects.select_related("folder__tenant", "process", "calendar").get(pk=trigger_id)
+
+
+def _attach(triggers: list[Trigger], name: str, rows: QuerySet[Any]) -> None:
+    """Give a batch one shared instance of each related row. Django's prefetch is much slower."""
+    ids = [getattr(trigger, f"{name}_id") for trigger in triggers]
+    found = rows.order_by().in_bulk(set(ids) - {None})
+    for trigger, related_id in zip(triggers, ids, strict=True):
+        trigger._state.fields_cache[name] = found.get(related_id)

@@ -19,7 +19,7 @@ MAX_PREVIEW = 1000
 @dataclass(frozen=True)
 class Progress:
     since: date  # every earlier period is settled
-    done: Mapping[str, int] = field(default_factory=dict)  # period: the last settled mark
+    done: Mapping[str, int] = field(default_factory=dict, hash=False)  # period: the last settled mark
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
@@ -64,15 +64,24 @@ class Progress:
         first = since.isoformat()
         return due, Progress(since, {key: mark for key, mark in done.items() if key >= first[: len(key)]})
 
-    def next_decision(self, schedule: Schedule) -> datetime | None:
-        """When something is next run or skipped."""
-        return _earliest(self.open_spans(schedule))
+    def cursor(self, schedule: Schedule) -> "Cursor":
+        first = _earliest(self.open_spans(schedule))
+        decision = instant(first[0].at) if first else None
+        return Cursor(self, decision, self.next_run(schedule) if first and first.skipped else decision)
 
     def next_run(self, schedule: Schedule) -> datetime | None:
-        return _earliest(self.open_spans(schedule, with_skipped=False))
+        first = _earliest(self.open_spans(schedule, with_skipped=False))
+        return instant(first[0].at) if first else None
 
     def runs(self, schedule: Schedule) -> Iterator[Run]:
         return runs_in(self.open_spans(schedule, with_skipped=False))
+
+
+@dataclass(frozen=True)
+class Cursor:
+    progress: Progress
+    next_decision: datetime | None  # when something is next run or skipped
+    next_run: datetime | None
 
 
 def preview(schedule: Schedule, after: datetime, count: int) -> list[datetime]:
@@ -80,9 +89,9 @@ def preview(schedule: Schedule, after: datetime, count: int) -> list[datetime]:
     return [run.at for run in islice(Progress.starting(schedule, after).runs(schedule), count)]
 
 
-def _earliest(spans: Iterator[Span]) -> datetime | None:
+def _earliest(spans: Iterator[Span]) -> Span | None:
     first = next(spans, None)
     if first is None:
         return None
     together = takewhile(lambda span: span.runs_on == first.runs_on, spans)
-    return instant(min(span[0].at for span in (first, *together)))
+    return min((first, *together), key=lambda span: span[0].at)

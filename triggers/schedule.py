@@ -123,8 +123,9 @@ class Schedule:
         times, source, target = self.cron.times, local_day(self.zone, day), local_day(self.zone, runs_on)
 
         def slot(index: int) -> Slot:
-            nominal = source.first(times[index])
-            return Slot(nominal, nominal, target.first(times[index]))
+            second = times[index]
+            nominal = source.first(second)
+            return Slot(nominal, nominal, target.first(second))
 
         if source.steady:
             return Span(day.isoformat(), day, runs_on, skipped, slot, range(len(times)))

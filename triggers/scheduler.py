@@ -1,5 +1,6 @@
 """Celery beat's scheduler. Triggers fire in the database; only housekeeping goes through the broker."""
 
+import gc
 import logging
 import threading
 import time
@@ -25,6 +26,7 @@ class TriggerScheduler(DatabaseScheduler):
         super().__init__(*args, **kwargs)
 
     def setup_schedule(self) -> None:
+        gc.freeze()  # or a full collection of all that start-up made would pause a batch
         # Beat's own loop gets a thread, so that a broker that is down cannot hold triggers up.
         threading.Thread(target=self._keep_house, name="housekeeping", daemon=True).start()
 

@@ -1,31 +1,46 @@
 """What becomes of a time trigger's due occurrences: run, skipped, paused or missed."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from datetime import datetime
 
-from triggers.schedule import Run, Span, runs_in
+from triggers.progress import Cursor, Progress
+from triggers.schedule import Run, Schedule, Span, runs_in
 
 LATE_AFTER = 60  # seconds
-CATCH_UP = {"skip": 0, "run_once": 1, "run_all": 100}  # how many of the latest missed runs are made
+CATCH_UP = {"skip": 0, "run_once": 1, "run_all": 100}
 
 
-@dataclass
+@dataclass(frozen=True)
+class Terms:
+    horizon: datetime  # what is due by then is settled
+    late_before: float
+    catch_up: int  # how many of the latest missed runs are made
+    paused: bool
+
+
+@dataclass(frozen=True)
 class Settlement:
-    skipped: list[Span] = field(default_factory=list)
-    paused: list[Span] = field(default_factory=list)
-    missed: list[Span] = field(default_factory=list)
-    caught_up: list[Run] = field(default_factory=list)
-    on_time: list[Run] = field(default_factory=list)
+    cursor: Cursor
+    skipped: list[Span]
+    paused: list[Span]
+    missed: list[Span]
+    caught_up: list[Run]
+    on_time: list[Run]
 
 
-def sort_out(due: list[Span], late_before: float, catch_up: int, *, paused: bool) -> Settlement:
-    settlement = Settlement(skipped=[span for span in due if span.skipped])
+def settle(schedule: Schedule, progress: Progress, terms: Terms) -> Settlement:
+    due, progress = progress.settle(schedule, terms.horizon)
     live = [span for span in due if not span.skipped]
-    if paused:
-        settlement.paused, live = live, []
-    late, timely = _cut(live, late_before)
-    settlement.missed, caught_up = _cut(late, _start_of_latest(late, catch_up))
-    settlement.caught_up, settlement.on_time = list(runs_in(caught_up)), list(runs_in(timely))
-    return settlement
+    late, timely = _cut([] if terms.paused else live, terms.late_before)
+    missed, caught_up = _cut(late, _start_of_latest(late, terms.catch_up))
+    return Settlement(
+        progress.cursor(schedule),
+        skipped=[span for span in due if span.skipped],
+        paused=live if terms.paused else [],
+        missed=missed,
+        caught_up=list(runs_in(caught_up)),
+        on_time=list(runs_in(timely)),
+    )
 
 
 def _cut(spans: list[Span], limit: float) -> tuple[list[Span], list[Span]]:
