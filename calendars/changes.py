@@ -39,8 +39,7 @@ class CalendarEditor(Editor[Calendar]):
 
     def validate(self, edit: Edit[Calendar]) -> None:
         edit.obj.weekly_days_off = [day for day in WEEKDAYS if day in (edit.obj.weekly_days_off or ())]
-        if len(edit.obj.weekly_days_off) == len(WEEKDAYS):
-            raise ValidationError({"weekly_days_off": _("At least one day of the week must be worked.")})
+        _keep_one_weekday(edit.obj.weekly_days_off)
         if not edit.adding and edit.changes("weekly_days_off", "timezone"):
             _require_reason(edit.actor)
 
@@ -92,7 +91,13 @@ def version(calendar: Calendar) -> int:
 
 
 def check_limits(calendar: Calendar, proposal: Proposal) -> None:
+    _keep_one_weekday(proposal.weekly_days_off or ())
     _differences(calendar, proposal)
+
+
+def _keep_one_weekday(days_off: Collection[str]) -> None:
+    if set(days_off).issuperset(WEEKDAYS):
+        raise ValidationError({"weekly_days_off": _("At least one day of the week must be worked.")})
 
 
 def _refuse_if_overtaken(calendar: Calendar, proposal: Proposal) -> None:

@@ -4,12 +4,11 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any
 
-from django.db.models import Max, QuerySet
+from django.db.models import Max
 
-from calendars.models import CalendarChange, CalendarDay, ChangedDate, ChangeKind, DateAction
+from calendars.models import CalendarChange, CalendarDay, ChangedDate
 from calendars.proposals import CHANGE_DAYS, IMPORT_DAYS
 from calendars.trail import changed_dates
-from calendars.workdays import WEEKDAYS
 from tenants.actor import Actor
 from tenants.models import AuditEntry
 
@@ -74,29 +73,3 @@ def difference(before: PastCalendar, after: PastCalendar) -> Difference:
     ]
     settings = [each for each in values if each["before"] != each["after"]]
     return Difference(settings, changed_dates(before.entries, after.entries))
-
-
-def cause_of(calendar_id: int, day: date, at: datetime) -> CalendarChange | None:
-    """The change to which `day` owed being non-working at that moment. None if it was a working day."""
-    changes = CalendarChange.objects.filter(calendar_id=calendar_id, entry__at__lte=at).order_by("pk")
-    marks = ChangedDate.objects.filter(change__in=changes, date=day).select_related("change")
-    mark = marks.exclude(action__in=[DateAction.RENAMED, DateAction.STARTED]).order_by("change_id").last()
-    if mark and mark.action == DateAction.ADDED:
-        return mark.change
-    weekly = _taking_off(changes, WEEKDAYS[day.weekday()])
-    if weekly is None or (mark and mark.action == DateAction.EXCEPTION_ADDED):
-        return None
-    ends_exception = mark and mark.action == DateAction.EXCEPTION_REMOVED and mark.change.pk > weekly.pk
-    return mark.change if mark and ends_exception else weekly
-
-
-def weekdays_changed(change: CalendarChange) -> set[str]:
-    entry = change.entry
-    return set(entry.before.get("weekly_days_off", ())) ^ set(entry.after["weekly_days_off"])
-
-
-def _taking_off(changes: QuerySet[CalendarChange], weekday: str) -> CalendarChange | None:
-    """The change since which this weekday is off, if it is."""
-    weekly = changes.filter(kind=ChangeKind.WEEKLY).select_related("entry").reverse()
-    last = next((change for change in weekly if weekday in weekdays_changed(change)), None)
-    return last if last and weekday in last.entry.after["weekly_days_off"] else None

@@ -118,10 +118,14 @@ class ChangedDate(Scoped):
     read_right = Right.AUDIT
     append_only = True
 
-    change = models.ForeignKey(CalendarChange, models.DO_NOTHING, related_name="dates")
+    change = models.ForeignKey(CalendarChange, models.DO_NOTHING, related_name="dates", db_index=False)
     date = models.DateField(_("date"), db_index=True)
     action = models.CharField(_("change"), max_length=20, choices=DateAction)
     name = models.CharField(_("name"), max_length=200, blank=True)
+
+    class Meta:
+        # Also the index by which a change finds the runs on its dates.
+        constraints = [models.UniqueConstraint(fields=["change", "date"], name="date_once_per_change")]
 
     def __str__(self) -> str:
         return self.date.isoformat()

@@ -54,6 +54,8 @@ def by_field(entry: AuditEntry) -> list[FieldChange]:
 def spell(value: Any) -> str:
     if value is None:
         return ""
+    if isinstance(value, dict) and value:
+        return ", ".join(f"{name}: {json.dumps(each, ensure_ascii=False)}" for name, each in value.items())
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from itertools import takewhile
 
-from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from calendars import changes
 from calendars.models import Calendar
 from calendars.proposals import Proposal
-from calendars.workdays import WEEKDAYS, WorkingDays
+from calendars.workdays import WorkingDays
 from tenants import clock
 from tenants.actor import Actor
 from tenants.rights import Right
@@ -29,7 +29,7 @@ class Effect(models.TextChoices):
     SKIPPED = "skipped", _("Will be skipped")
     MOVED = "moved", _("Will be moved")
     RUNS = "runs", _("Will run after all")
-    MISSED = "missed", _("Moved into the past: counts as missed")
+    MISSED = "missed", _("Moved into the past")
     HELD = "held", _("Items will wait")
     RELEASED = "released", _("Jobs can start")
 
@@ -69,9 +69,8 @@ class Effects:
 
 def preview(actor: Actor, calendar: Calendar, proposal: Proposal) -> Effects:
     actor.require(Right.OPERATE, calendar)
+    changes.check_limits(calendar, proposal)
     old, new = calendar.working_days, proposal.applied_to(calendar.working_days)
-    if new.weekly_off.issuperset(WEEKDAYS):
-        raise ValidationError({"weekly_days_off": _("At least one day of the week must be worked.")})
     until, now = calendar.today + LOOK_AHEAD, clock.now()
     waits = list(_queue_shifts(old, new, calendar.today, until))
     known: dict[object, list[Shift]] = {}  # many triggers share a schedule

@@ -3,16 +3,17 @@
 Both read the record by date, which retention leaves alone.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import django_filters as filters
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce, Greatest, Least
 from django.http import StreamingHttpResponse
 from django.utils.translation import gettext_lazy as _
 
-from calendars import history
-from calendars.models import CalendarChange, ChangedDate, ChangeKind, DateAction
+from calendars.causes import NO_BEARING, Causes, weekdays_changed
+from calendars.models import CalendarChange, ChangedDate, ChangeKind
 from calendars.workdays import WEEKDAYS
 from tenants.audit_search import IdFilter
 from tenants.csv_export import csv_response
@@ -29,14 +30,21 @@ COLUMNS = (
     "first_at",
     "last_at",
 )
-NO_BEARING = (DateAction.RENAMED, DateAction.STARTED)
 
 
 def cause_of(decision: Firing | DayRecord) -> CalendarChange | None:
     """The change that made the day of a skipped, moved or hand-started run non-working."""
-    if decision.calendar_id is None:
-        return None
-    return history.cause_of(decision.calendar_id, decision.date, decision.first_at)
+    return Causes([decision.calendar_id], [decision.date]).of(
+        decision.calendar_id, decision.date, decision.first_at
+    )
+
+
+def attach_causes(records: Sequence[Any]) -> None:
+    """Give each record its `cause`, which is None unless it was skipped, moved or started by hand."""
+    causes = Causes({each.calendar_id for each in records}, {each.date for each in records})
+    for record in records:
+        explained = is_off_its_day(record) or record.by_hand
+        record.cause = causes.of(record.calendar_id, record.date, record.first_at) if explained else None
 
 
 def is_off_its_day(decision: Firing | DayRecord) -> bool:
@@ -69,9 +77,10 @@ def _on_dates(change: CalendarChange, records: QuerySet[DayRecord]) -> QuerySet[
         date=OuterRef("date"),
     )
     standing = change.dates.exclude(action__in=NO_BEARING).exclude(Exists(changed_again))
-    day, moved_to = OuterRef("date"), OuterRef("moved_to")
+    day = OuterRef("date")
+    landing = Coalesce(OuterRef("moved_to"), day)
     # A moved run passed over every date up to the one that it landed on.
-    on_its_way = Q(date=day) | Q(date__gte=day, date__lte=moved_to) | Q(date__lte=day, date__gte=moved_to)
+    on_its_way = Q(date__gte=Least(day, landing), date__lte=Greatest(day, landing))
     in_month = standing.filter(date__year=OuterRef("date__year"), date__month=OuterRef("date__month"))
     triggers = Trigger.objects.filter(pk=OuterRef("trigger_id"))
     return records.filter(
@@ -86,11 +95,9 @@ def _on_weekdays(change: CalendarChange, records: QuerySet[DayRecord]) -> QueryS
         calendar_id=change.calendar_id, kind=ChangeKind.WEEKLY, pk__gt=change.pk
     )
     wanted = Q(pk__in=[])
-    for weekday in history.weekdays_changed(change):
+    for weekday in weekdays_changed(change):
         number = WEEKDAYS.index(weekday) + 1
-        undone = next(
-            (each for each in later.order_by("pk") if weekday in history.weekdays_changed(each)), None
-        )
+        undone = next((each for each in later.order_by("pk") if weekday in weekdays_changed(each)), None)
         until = Q(first_at__lte=undone.entry.at) if undone else Q()
         wanted |= (Q(date__iso_week_day=number) | Q(moved_to__iso_week_day=number)) & until
     return records.filter(wanted)

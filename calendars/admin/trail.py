@@ -37,7 +37,10 @@ class CalendarChangeAdmin(SearchedAdmin):
     empty_text = _("Every change to which days are worked will be listed here.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[CalendarChange]:
-        return trail_search.with_entries(super().get_queryset(request))
+        # Calendars belong to the whole tenant, so the folder switcher must hide none of their changes.
+        return trail_search.with_entries(actor_of(request).visible(CalendarChange.objects.all()))
+
+    listed = get_queryset
 
     @admin.display(description=_("time"))
     def when(self, change: CalendarChange) -> str:

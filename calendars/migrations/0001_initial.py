@@ -62,11 +62,8 @@ class Migration(migrations.Migration):
                 ('date', models.DateField(db_index=True, verbose_name='date')),
                 ('action', models.CharField(choices=[('added', 'Made non-working'), ('removed', 'No longer non-working'), ('renamed', 'Renamed'), ('exception_added', 'Made a worked exception'), ('exception_removed', 'No longer a worked exception'), ('started', 'Started by hand')], max_length=20, verbose_name='change')),
                 ('name', models.CharField(blank=True, max_length=200, verbose_name='name')),
-                ('change', models.ForeignKey(on_delete=django.db.models.deletion.DO_NOTHING, related_name='dates', to='calendars.calendarchange')),
+                ('change', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='dates', to='calendars.calendarchange')),
             ],
-            options={
-                'abstract': False,
-            },
         ),
         migrations.AddConstraint(
             model_name='calendar',
@@ -75,5 +72,9 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='calendarday',
             constraint=models.UniqueConstraint(fields=('calendar', 'date'), name='one_entry_per_date'),
+        ),
+        migrations.AddConstraint(
+            model_name='changeddate',
+            constraint=models.UniqueConstraint(fields=('change', 'date'), name='date_once_per_change'),
         ),
     ]

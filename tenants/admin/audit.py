@@ -24,7 +24,11 @@ def in_words(name: str) -> str:
 class AuditAdmin(SearchedAdmin):
     filterset_class = audit_search.AuditFilter
     unlisted_filters = ("object_id",)
-    list_display = ("at", "who", "what", "changes", "why")
+    list_display = ("when", "who", "what", "changes", "why")
+
+    @admin.display(description=_("time"))
+    def when(self, entry: AuditEntry) -> str:
+        return display.moment(entry.at)
 
     @admin.display(description=_("actor"))
     def who(self, entry: AuditEntry) -> str:
@@ -36,9 +40,9 @@ class AuditAdmin(SearchedAdmin):
 
     @admin.display(description=_("changes"))
     def changes(self, entry: AuditEntry) -> str:
+        if (count := len(entry.before.keys() | entry.after.keys())) > FIELDS_IN_A_ROW:
+            return str(_("%(count)d values") % {"count": count})
         fields = audit_search.by_field(entry)
-        if len(fields) > FIELDS_IN_A_ROW:
-            return str(_("%(count)d values") % {"count": len(fields)})
         lines = (f"{each.field}: " + " → ".join(_sides(entry, each)) for each in fields)
         return format_html_join("", "<div>{}</div>", zip(lines)) or display.NOTHING
 

@@ -82,11 +82,7 @@ class SearchedAdmin(ScopedAdmin):
     def listed(self, request: HttpRequest) -> QuerySet[Any]:
         """The list's rows, for an export of them: narrowed by the folder switcher too."""
         workspace, rows = workspace_of(request), self.get_queryset(request)
-        return (
-            rows.filter(self.model.in_folders([workspace.folder.pk]))
-            if workspace and workspace.folder
-            else rows
-        )
+        return workspace.narrow(rows) if workspace else rows
 
     def list_buttons(self, request: HttpRequest) -> list[str]:
         return [display.link_button(f"{self.url('export')}?{request.GET.urlencode()}", _("Export CSV"))]

@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404
 from django.template.loader import render_to_string
 from django.template.response import TemplateResponse
 from django.utils.formats import date_format
+from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from calendars.admin.forms import proposal_in
@@ -32,23 +33,28 @@ class DayRecordAdmin(SearchedAdmin):
     ordering = ("-date", "-id")
     list_display = ("day", "trigger_name", "result", "jobs_created", "first_at")
     list_display_links = None
+    fields = calendar_links.COLUMNS
     empty_text = _("What each trigger with a calendar did on each date is kept here for good.")
 
     def get_list_display(self, request: HttpRequest) -> list[Any]:
-        return [*self.list_display, *["cause"] * self.allows(request, Right.AUDIT)]
+        return [*self.list_display, *["because"] * self.allows(request, Right.AUDIT)]
 
     @admin.display(description=_("date"))
     def day(self, record: DayRecord) -> str:
-        return display.with_note(record.date.isoformat(), date_format(record.date, "l"))
+        return display.with_note(
+            format_html("<time>{}</time>", record.date.isoformat()), date_format(record.date, "l")
+        )
 
     @admin.display(description=_("outcome"))
     def result(self, record: DayRecord) -> str:
         return render_to_string("triggers/day_outcome.html", {"record": record})
 
     @admin.display(description=_("non-working because"))
-    def cause(self, record: DayRecord) -> str:
-        change = calendar_links.cause_of(record) if calendar_links.is_off_its_day(record) else None
-        return display.link_to(change)
+    def because(self, record: Any) -> str:
+        return display.link_to(record.cause)
+
+    def prepare_rows(self, request: HttpRequest, rows: list[Any]) -> None:
+        calendar_links.attach_causes(rows)
 
     def filter_choices(self, request: HttpRequest) -> dict[str, Any]:
         return {"calendar": dict(actor_of(request).visible(Calendar.objects.all()).values_list("pk", "name"))}

@@ -1,5 +1,7 @@
 """Where triggers and calendars meet: the preview of an edit, and the record by date."""
 
+from typing import Any
+
 from django.http import StreamingHttpResponse
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -50,15 +52,16 @@ class CalendarPreviewViewSet(ScopedViewSet):
 class DayRecordSerializer(serializers.ModelSerializer):
     calendar = serializers.IntegerField(source="calendar_id")
     trigger = serializers.IntegerField(source="trigger_id")
-    calendar_change = serializers.SerializerMethodField(help_text="The change that made the day non-working.")
+    calendar_change = serializers.IntegerField(
+        source="cause.pk",
+        allow_null=True,
+        read_only=True,
+        help_text="The change that made the day non-working.",
+    )
 
     class Meta:
         model = DayRecord
         fields = ("id", "calendar", "trigger", *calendar_links.COLUMNS, "calendar_change")
-
-    def get_calendar_change(self, record: DayRecord) -> int | None:
-        change = calendar_links.cause_of(record) if calendar_links.is_off_its_day(record) else None
-        return change.pk if change else None
 
 
 class DayRecordViewSet(HistoryViewSet):
@@ -67,6 +70,11 @@ class DayRecordViewSet(HistoryViewSet):
     queryset = DayRecord.objects.all()
     serializer_class = DayRecordSerializer
     filterset_class = calendar_links.DayRecordFilter
+
+    def get_serializer(self, *args: Any, **kwargs: Any) -> Any:
+        if args:
+            calendar_links.attach_causes(args[0] if kwargs.get("many") else args[:1])
+        return super().get_serializer(*args, **kwargs)
 
     @extend_schema(responses={(200, "text/csv"): str}, filters=True)
     @action(detail=False, pagination_class=None)
