@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -10,7 +11,7 @@ from django.db import models, transaction
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from queues.models import ItemPriority, ItemStatus, Queue, QueueItem
+from queues.models import MAX_REFERENCE, ItemPriority, ItemStatus, Queue, QueueItem
 from queues.signals import items_added
 from tenants import bulk, clock, locking
 from tenants.actor import Actor
@@ -19,6 +20,8 @@ from tenants.limits import validate_json_object
 from tenants.rights import Right
 
 MAX_BULK = 15_000
+UNKNOWN_NAMES_SHOWN = 5
+YEARS = range(1900, 3000)
 
 
 class Commit(models.TextChoices):
@@ -70,6 +73,13 @@ def add_items(
     return result
 
 
+def describe(failure: ValidationError) -> str:
+    """Why an item was refused, on one line."""
+    if not hasattr(failure, "error_dict"):
+        return " ".join(failure.messages)
+    return " ".join(f"{name}: {' '.join(causes)}" for name, causes in failure.message_dict.items())
+
+
 def _references_in_use(queue: Queue, rows: Sequence[Any]) -> set[str] | None:
     """None if the queue allows repeats. Its lock keeps the answer true until commit."""
     if not queue.unique_reference:
@@ -94,9 +104,8 @@ def _reserve(item: QueueItem, taken: set[str] | None) -> QueueItem:
 def _build(queue: Queue, values: Any, now: datetime) -> QueueItem:
     if not isinstance(values, Mapping):
         raise ValidationError(_("An item is a JSON object with its content under “content”."))
-    errors: dict[str, Any] = {
-        name: _("An item has no such field.") for name in values.keys() - PARSERS.keys()
-    }
+    unknown = islice((_printable(name) for name in values if name not in PARSERS), UNKNOWN_NAMES_SHOWN)
+    errors: dict[str, Any] = {name: _("An item has no such field.") for name in unknown}
     parsed = {}
     for name, parse in PARSERS.items():
         if values.get(name) is not None or name == "content":
@@ -109,6 +118,10 @@ def _build(queue: Queue, values: Any, now: datetime) -> QueueItem:
     return QueueItem(queue=queue, created_at=now, **parsed)
 
 
+def _printable(name: str) -> str:
+    return name[:100].encode(errors="replace").decode()
+
+
 def _is_text(value: Any) -> bool:
     return isinstance(value, str) and "\0" not in value and value == value.encode(errors="replace").decode()
 
@@ -119,7 +132,7 @@ def _content(value: Any) -> Any:
 
 
 def _reference(value: Any) -> str:
-    if not _is_text(value) or len(value) > 200:
+    if not _is_text(value) or len(value) > MAX_REFERENCE:
         raise ValidationError(_("A reference is text of at most 200 characters."))
     return value
 
@@ -133,9 +146,11 @@ def _priority(value: Any) -> str:
 def _instant(value: Any) -> datetime:
     try:
         instant = value if isinstance(value, datetime) else datetime.fromisoformat(value)
-        return instant.replace(tzinfo=instant.tzinfo or UTC).astimezone(UTC)
-    except (TypeError, ValueError, OverflowError):
+    except (TypeError, ValueError):
         raise ValidationError(_("Give an ISO 8601 instant, such as 2027-01-31T09:00:00Z.")) from None
+    if instant.year not in YEARS:
+        raise ValidationError(_("Give a time in the years 1900 to 2999."))
+    return instant.replace(tzinfo=instant.tzinfo or UTC).astimezone(UTC)
 
 
 PRIORITIES = tuple(ItemPriority.values)

@@ -18,6 +18,8 @@ from tenants.errors import Conflict
 from tenants.limits import validate_json_object
 from tenants.rights import Right
 
+LONGEST_REMARK = 10_000
+
 
 def claimable(queue_id: int, now: datetime) -> QuerySet[QueueItem]:
     due = Q(defer_until=None) | Q(defer_until__lte=now)
@@ -53,7 +55,7 @@ def set_result(
     if _has_result(item, status, error_type) and (job is None or item.job_id == job.pk):
         return
     _require_held(item, job)
-    item.output, item.error_type, item.reason = _checked_output(output), error_type, reason
+    item.output, item.error_type, item.reason = _checked_output(output), error_type, _shortened(reason)
     if job and job.outcome_unknown:
         item.note = _("The result arrived late, after its job was given up for lost.")
     endings.end(item, status, retry=error_type == ErrorType.APPLICATION)
@@ -76,7 +78,7 @@ def postpone(actor: Actor, item: QueueItem, defer_until: datetime, deadline: dat
 @transaction.atomic
 def set_progress(actor: Actor, item: QueueItem, progress: str) -> None:
     _require_held(item, _open(actor, item))
-    item.progress = progress
+    item.progress = _shortened(progress)
     item.save(update_fields=["progress"])
 
 
@@ -113,6 +115,12 @@ def _checked_output(output: Any) -> dict[str, Any]:
     except ValidationError as error:
         raise ValidationError({"output": error}) from None
     return output or {}
+
+
+def _shortened(remark: str) -> str:
+    """A long stack trace must not cost an item its result. Its start and its end say the most."""
+    half = LONGEST_REMARK // 2
+    return remark if len(remark) <= LONGEST_REMARK else f"{remark[:half]}\n…\n{remark[-half:]}"
 
 
 def _mark(job: Job | None, flag: str) -> None:

@@ -4,6 +4,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
@@ -17,6 +18,11 @@ from tenants.errors import Conflict
 from tenants.rights import Right
 
 ABANDONED_AFTER = timedelta(hours=24)
+RETRYABLE = (ItemStatus.FAILED, ItemStatus.ABANDONED)
+
+
+def attempts_at(item: QueueItem) -> QuerySet[QueueItem]:
+    return QueueItem.objects.filter(key=item.key).order_by("retry_number")
 
 
 def end(item: QueueItem, status: str, *, retry: bool) -> None:
@@ -34,8 +40,8 @@ def retry_item(actor: Actor, item: QueueItem) -> QueueItem:
     """Try a failed or abandoned item again, whatever the queue's limit."""
     actor.require(Right.OPERATE, item)
     locking.lock(item)
-    tried_again = QueueItem.objects.filter(key=item.key, retry_number__gt=item.retry_number).exists()
-    if item.status not in {ItemStatus.FAILED, ItemStatus.ABANDONED} or tried_again:
+    tried_again = attempts_at(item).filter(retry_number__gt=item.retry_number).exists()
+    if item.status not in RETRYABLE or tried_again:
         raise Conflict(_("Only the last attempt of a failed or abandoned item can be retried."))
     _set_by_hand(actor, "retry", item, ItemStatus.RETRIED)
     return _next_attempt(item, delay_seconds=0)

@@ -11,6 +11,8 @@ from jobs.models import Job
 from tenants.models import Folder, InFolder, Scoped
 from tenants.rights import Right
 
+MAX_REFERENCE = 200
+
 
 class Queue(InFolder):
     max_retries = models.PositiveSmallIntegerField(
@@ -49,7 +51,7 @@ class Queue(InFolder):
         return Q(folder__in=folder_ids) | Q(pk__in=shared.values("queue"))
 
     def is_in_folders(self, folder_ids: Collection[int]) -> bool:
-        return self.folder_id in folder_ids or self.shared_with.filter(pk__in=folder_ids).exists()
+        return self.folder_id in folder_ids or any(each.pk in folder_ids for each in self.shared_with.all())
 
 
 class ItemStatus(models.TextChoices):
@@ -77,6 +79,7 @@ class QueueItem(Scoped):
     tenant_path = "queue__folder__tenant"
     folder_path = "queue__folder"
     write_right = Right.OPERATE
+    DATA_FIELDS = ("content", "output", "progress", "reason")  # for those who may read data
 
     key = models.UUIDField(default=uuid.uuid4, db_index=True)  # shared along a retry chain
     queue = models.ForeignKey(
@@ -84,7 +87,7 @@ class QueueItem(Scoped):
     )
     status = models.CharField(_("status"), max_length=12, choices=ItemStatus, default=ItemStatus.NEW)
     content = models.JSONField(_("content"))
-    reference = models.CharField(_("reference"), max_length=200, blank=True)
+    reference = models.CharField(_("reference"), max_length=MAX_REFERENCE, blank=True)
     priority = models.CharField(
         _("priority"), max_length=6, choices=ItemPriority, default=ItemPriority.NORMAL
     )

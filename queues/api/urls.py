@@ -1,5 +1,12 @@
 from rest_framework.routers import SimpleRouter
 
+from queues.api.items import ItemsOfQueueViewSet, QueueItemViewSet
+from queues.api.queues import QueueViewSet
+from tenants.api.base import ID
+
 router = SimpleRouter()
+router.register("queues", QueueViewSet)
+router.register(f"queues/(?P<queue_id>{ID})/items", ItemsOfQueueViewSet, basename="queue-items")
+router.register("queue-items", QueueItemViewSet)
 
 urlpatterns = router.urls

@@ -1,0 +1,122 @@
+from itertools import islice
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext as _
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, status
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from jobs.job_tokens import USERS_AND_JOBS, USERS_AND_LATE_JOBS
+from queues import adding, claiming, endings
+from queues.api import shapes
+from queues.models import Queue, QueueItem
+from tenants.api.base import HistoryViewSet, ScopedViewSet
+from tenants.api.filters import Filters, InstantFilter
+from tenants.api.idempotency import idempotent
+from tenants.errors import Conflict
+
+FAILURES_SHOWN = 100
+
+
+class ItemFilters(Filters):
+    created_after = InstantFilter("created_at", "gte")
+    created_before = InstantFilter("created_at", "lt")
+
+    class Meta:
+        model = QueueItem
+        fields = ("queue", "status", "priority", "reference", "key", "job", "error_type")
+
+
+class ItemRoutes(ScopedViewSet):
+    authentication_classes = USERS_AND_JOBS
+    queryset = QueueItem.objects.select_related("queue__folder")
+    serializer_class = shapes.QueueItemSerializer
+    filterset_class = ItemFilters
+
+    def paginate_queryset(self, queryset: Any) -> Any:
+        # Whether the caller may read an item's content can depend on who shares its queue.
+        return super().paginate_queryset(queryset.prefetch_related("queue__shared_with"))
+
+
+class ItemsOfQueueViewSet(mixins.ListModelMixin, ItemRoutes):
+    """The items of one queue."""
+
+    def get_queue(self) -> Queue:
+        queues = self.actor.visible(Queue.objects.select_related("folder"))
+        return get_object_or_404(queues, pk=self.kwargs["queue_id"])
+
+    def filter_queryset(self, queryset: QuerySet[QueueItem]) -> QuerySet[QueueItem]:
+        return super().filter_queryset(queryset.filter(queue=self.get_queue()))
+
+    @extend_schema(request=shapes.NewItemSerializer, responses={201: shapes.QueueItemSerializer})
+    @idempotent
+    def create(self, request: Request, **kwargs: Any) -> Response:
+        """Add an item."""
+        item = adding.add_item(self.actor, self.get_queue(), request.data)
+        return self.show(item, status=status.HTTP_201_CREATED)
+
+    @extend_schema(request=shapes.BulkAddSerializer, responses={201: shapes.BulkOutcomeSerializer})
+    @action(detail=False, methods=["post"])
+    @idempotent
+    def bulk(self, request: Request, **kwargs: Any) -> Response:
+        """Add up to 15,000 items. Unless `commit` is all_or_nothing, look at `failed` in the answer."""
+        queue, body = self.get_queue(), self.read(shapes.BulkAddSerializer)
+        result = adding.add_items(self.actor, queue, body["items"], body["commit"])
+        if result.failed and body["commit"] == adding.Commit.ALL_OR_NOTHING:
+            raise _refusal(result.failed)
+        failed = [{"index": at, "detail": adding.describe(error)} for at, error in result.failed.items()]
+        outcome = {"added": len(result.added), "ids": [item.pk for item in result.added], "failed": failed}
+        return Response(outcome, status.HTTP_201_CREATED)
+
+
+def _refusal(failed: dict[int, ValidationError]) -> ValidationError:
+    causes = [
+        _("Item %(index)d: %(cause)s") % {"index": at, "cause": adding.describe(error)}
+        for at, error in islice(failed.items(), FAILURES_SHOWN)
+    ]
+    if all(isinstance(error, Conflict) for error in failed.values()):
+        return Conflict(" ".join(causes), code="duplicate_reference")
+    return ValidationError({"items": causes})
+
+
+class QueueItemViewSet(mixins.DestroyModelMixin, HistoryViewSet, ItemRoutes):
+    """Items of all queues. The attempts at one item share its `key`. A deleted item stays, as `deleted`."""
+
+    def perform_destroy(self, instance: QueueItem) -> None:
+        endings.delete_item(self.actor, instance)
+
+    @extend_schema(request=shapes.ItemResultSerializer)
+    @action(detail=True, methods=["post"], authentication_classes=USERS_AND_LATE_JOBS)
+    def result(self, request: Request, **kwargs: Any) -> Response:
+        """End the attempt. Giving the same result again changes nothing."""
+        item = self.get_object()
+        claiming.set_result(self.actor, item, **self.read(shapes.ItemResultSerializer))
+        return self.show(item)
+
+    @extend_schema(request=shapes.PostponementSerializer)
+    @action(detail=True, methods=["post"])
+    def postpone(self, request: Request, **kwargs: Any) -> Response:
+        """Put a claimed item back until later. This uses up no retry."""
+        item = self.get_object()
+        claiming.postpone(self.actor, item, **self.read(shapes.PostponementSerializer))
+        return self.show(item)
+
+    @extend_schema(request=shapes.ItemProgressSerializer)
+    @action(detail=True, methods=["post"], authentication_classes=USERS_AND_LATE_JOBS)
+    def progress(self, request: Request, **kwargs: Any) -> Response:
+        """Say how far the work on a claimed item has come."""
+        item = self.get_object()
+        claiming.set_progress(self.actor, item, **self.read(shapes.ItemProgressSerializer))
+        return self.show(item)
+
+    @extend_schema(request=None, responses={201: shapes.QueueItemSerializer})
+    @action(detail=True, methods=["post"])
+    def retry(self, request: Request, **kwargs: Any) -> Response:
+        """Try a failed or abandoned item again, whatever the queue's limit. The answer is the new attempt."""
+        self.read()
+        return self.show(endings.retry_item(self.actor, self.get_object()), status=status.HTTP_201_CREATED)

@@ -1,0 +1,29 @@
+"""Summaries of the items in a queue."""
+
+from django.db.models import Count, IntegerField, OuterRef, Subquery
+
+from queues.models import ItemStatus, Queue, QueueItem
+
+
+def by_status(queue: Queue) -> dict[str, int]:
+    counts = dict(queue.items.values_list("status").annotate(Count("pk")).order_by())
+    return {status: counts.get(status, 0) for status in ItemStatus.values}
+
+
+class _RowCount(Subquery):
+    template = "(SELECT COUNT(*) FROM (%(subquery)s) counted)"
+    output_field = IntegerField()
+
+
+def items_in(status: str, *, at_most: int) -> Subquery:
+    """For a queryset of queues."""
+    return _RowCount(QueueItem.objects.filter(queue=OuterRef("pk"), status=status).values("pk")[:at_most])
+
+
+def latest_items(queue: Queue, number: int) -> list[QueueItem]:
+    """Looked up state by state, which is how the index has them."""
+    newest = queue.items.order_by("-pk").values_list("pk", flat=True)
+    ids = [pk for status in ItemStatus.values for pk in newest.filter(status=status)[:number]]
+    return list(
+        QueueItem.objects.filter(pk__in=sorted(ids)[-number:]).defer("content", "output").order_by("-pk")
+    )
