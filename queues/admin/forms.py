@@ -1,0 +1,60 @@
+from typing import Any
+
+from django import forms
+from django.core.files.uploadedfile import UploadedFile
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from unfold.widgets import UnfoldAdminFileFieldWidget
+
+from calendars.formats.date_text import DateOrder
+from queues.adding import MAX_BULK, Commit
+from queues.models import ItemPriority
+from queues.upload.table import MAX_BYTES, ItemTable, read_items
+from tenants.admin.fields import JsonField
+
+
+class ItemForm(forms.Form):
+    content = JsonField(
+        label=_("content"), required=False, help_text=_('A JSON object, such as {"invoice": "00420"}.')
+    )
+    reference = forms.CharField(label=_("reference"), required=False)
+    priority = forms.ChoiceField(label=_("priority"), choices=ItemPriority, initial=ItemPriority.NORMAL)
+    defer_until = forms.DateTimeField(label=_("defer until"), required=False)
+    deadline = forms.DateTimeField(label=_("deadline"), required=False)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for name in ("defer_until", "deadline"):
+            self.fields[name].widget = forms.DateTimeInput({"type": "datetime-local"})
+            self.fields[name].help_text = _("Optional. In %s time.") % timezone.get_current_timezone_name()
+
+
+class UploadForm(forms.Form):
+    file = forms.FileField(
+        label=_("CSV or xlsx file"), widget=UnfoldAdminFileFieldWidget({"accept": ".csv,.tsv,.txt,.xlsx"})
+    )
+    commit = forms.ChoiceField(
+        label=_("If some rows have errors"),
+        choices=[
+            (Commit.ALL_OR_NOTHING, _("Add nothing")),
+            (Commit.STOP_ON_FIRST_FAILURE, _("Add the rows before the first")),
+            (Commit.INDEPENDENT, _("Add all the other rows")),
+        ],
+    )
+    date_order = forms.ChoiceField(
+        label=_("Dates are written"),
+        required=False,
+        choices=[("", _("As the file shows")), *DateOrder.choices],
+    )
+    sheet = forms.CharField(label=_("Sheet, if there are several"), required=False)
+
+    def clean_file(self) -> bytes:
+        file: UploadedFile = self.cleaned_data["file"]
+        if (file.size or 0) > MAX_BYTES:
+            raise forms.ValidationError(_("The file is larger than the limit of 50 MB."))
+        return file.read()
+
+    def table(self) -> ItemTable:
+        options = {name: self.cleaned_data[name] for name in ("date_order", "sheet")}
+        zone = timezone.get_current_timezone()
+        return read_items(self.cleaned_data["file"], max_items=MAX_BULK, zone=zone, **options)

@@ -1,0 +1,176 @@
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import admin, messages
+from django.core.exceptions import ValidationError
+from django.db.models import Exists, OuterRef, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotAllowed
+from django.urls import reverse
+from django.utils.text import Truncator
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext
+
+from jobs.models import Job
+from queues import endings
+from queues.adding import MAX_BULK
+from queues.models import ItemStatus, Queue, QueueItem
+from tenants import clock
+from tenants.actor import Actor
+from tenants.admin import display
+from tenants.admin.base import ScopedAdmin
+from tenants.admin.routes import route
+from tenants.admin.workspace import actor_of
+from tenants.errors import Conflict
+from tenants.rights import Right
+
+
+def items_url(queue: Queue, status: str = "") -> str:
+    query = {"queue__id__exact": queue.pk, **({"status__exact": status} if status else {})}
+    return reverse("admin:queues_queueitem_changelist", query=query)
+
+
+@admin.register(QueueItem)
+class QueueItemAdmin(ScopedAdmin):
+    data_fields = QueueItem.DATA_FIELDS
+    list_display = ("item", "state", "priority", "times")
+    list_display_links = None
+    list_filter = ("status", "queue", "priority", "error_type")
+    search_fields = ("reference",)
+    search_help_text = _("Search by reference")
+    ordering = ("-id",)
+    actions = ("retry_items", "delete_items")
+    list_refresh_seconds = 5
+    empty_text = _("Items come from jobs, from the API, or from Add item and Upload on a queue's page.")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[QueueItem]:
+        later = QueueItem.objects.filter(key=OuterRef("key"), retry_number__gt=OuterRef("retry_number"))
+        items = super().get_queryset(request).select_related("queue__folder").defer("output")
+        return items.prefetch_related("queue__shared_with").annotate(tried_again=Exists(later))
+
+    def get_list_display(self, request: HttpRequest) -> list[Any]:
+        @admin.display(description=_("content"))
+        def summary(item: QueueItem) -> str:
+            return _summary(item) if self.allows(request, Right.READ_DATA, item) else display.NOTHING
+
+        columns = super().get_list_display(request)
+        return [columns[0], *[summary] * self.allows(request, Right.READ_DATA), *columns[1:]]
+
+    @admin.display(description=_("item"), ordering="id")
+    def item(self, item: QueueItem) -> str:
+        return display.with_note(display.link_to(item), item.queue)
+
+    @admin.display(description=_("status"))
+    def state(self, item: QueueItem) -> str:
+        notes = [
+            item.error_type and _("%s failure") % item.get_error_type_display(),
+            item.retry_number and _("Attempt %d") % (item.retry_number + 1),
+        ]
+        return display.with_note(
+            display.state_badge(ItemStatus(item.status)), display.joined(filter(None, notes))
+        )
+
+    @admin.display(description=_("added"))
+    def times(self, item: QueueItem) -> str:
+        return display.with_note(display.moment(item.created_at), _what_it_waits_for(item))
+
+    def row_buttons(self, request: HttpRequest, obj: Any) -> list[str]:
+        if not self.allows(request, Right.OPERATE, obj):
+            return []
+        buttons = []
+        if obj.status in endings.RETRYABLE and not obj.tried_again:
+            buttons.append(display.post_button(self.url("retry", obj.pk), _("Retry"), about=obj))
+        if obj.status in (ItemStatus.NEW, *endings.RETRYABLE):
+            url, question = self.url("discard", obj.pk), _("Delete item %s? This cannot be undone.") % obj
+            buttons.append(display.post_button(url, _("Delete"), tone="danger", confirm=question, about=obj))
+        return buttons
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        if request.method not in {"GET", "HEAD"}:
+            return HttpResponseNotAllowed(["GET", "HEAD"])
+        item = self.get_object(request, object_id)
+        if item is None:
+            raise Http404
+        return self.render(
+            request,
+            "queues/item.html",
+            title=str(item),
+            original=item,
+            item=item,
+            buttons=[*self.page_buttons(request, item), *self.history_button(request, item)],
+            job=actor_of(request)
+            .visible(Job.objects.filter(pk=item.job_id or 0))
+            .values_list("pk", flat=True)
+            .first(),
+            attempts=endings.attempts_at(item).defer("content", "output"),
+            data=self.allows(request, Right.READ_DATA, item)
+            and {"content": display.json_block(item.content), "output": display.json_block(item.output)},
+        )
+
+    @route(Right.OPERATE)
+    def retry(self, request: HttpRequest, item: QueueItem) -> None:
+        endings.retry_item(actor_of(request), item)
+        messages.success(request, _("Item %s is back in its queue.") % item)
+
+    @route(Right.OPERATE)
+    def discard(self, request: HttpRequest, item: QueueItem) -> None:
+        endings.delete_item(actor_of(request), item)
+        messages.success(request, _("Item %s is deleted.") % item)
+
+    def has_operate_permission(self, request: HttpRequest) -> bool:
+        return self.allows(request, Right.OPERATE)
+
+    @admin.action(description=_("Retry the selected items"), permissions=["operate"])
+    def retry_items(self, request: HttpRequest, items: QuerySet[QueueItem]) -> None:
+        if done := _for_each(request, items, endings.retry_item):
+            messages.success(request, ngettext("Retried %d item.", "Retried %d items.", done) % done)
+
+    @admin.action(description=_("Delete the selected items"), permissions=["operate"])
+    def delete_items(self, request: HttpRequest, items: QuerySet[QueueItem]) -> HttpResponse | None:
+        if "confirmed" not in request.POST:
+            chosen = {
+                name: request.POST.getlist(name) for name in ("action", "select_across", "_selected_action")
+            }
+            return self.render(
+                request,
+                "queues/delete_items.html",
+                title=_("Delete items"),
+                chosen=chosen,
+                number=items.count(),
+            )
+        if done := _for_each(request, items, endings.delete_item):
+            messages.success(request, ngettext("Deleted %d item.", "Deleted %d items.", done) % done)
+        return None
+
+
+def _for_each(
+    request: HttpRequest, items: QuerySet[QueueItem], change: Callable[[Actor, QueueItem], Any]
+) -> int:
+    """How many were changed. Those that cannot be are left, and reported."""
+    actor = actor_of(request)
+    chosen = list(actor.visible(items, Right.OPERATE).defer("content").order_by("pk")[: MAX_BULK + 1])
+    if len(chosen) > MAX_BULK:
+        messages.error(request, _("Choose at most 15,000 items at a time."))
+        return 0
+    refusals: list[ValidationError] = []
+    for item in chosen:
+        try:
+            change(actor, item)
+        except Conflict as refusal:
+            refusals.append(refusal)
+    if refusals:
+        left = ngettext("%d item was left as it is.", "%d items were left as they are.", len(refusals))
+        messages.warning(request, f"{left % len(refusals)} {refusals[0].message}")
+    return len(chosen) - len(refusals)
+
+
+def _summary(item: QueueItem) -> str:
+    content = Truncator(", ".join(f"{name}: {value}" for name, value in item.content.items())[:200]).chars(70)
+    return display.with_note(content, Truncator(item.reason[:200]).chars(70))
+
+
+def _what_it_waits_for(item: QueueItem) -> str:
+    if item.status != ItemStatus.NEW:
+        return ""
+    if item.defer_until and item.defer_until > clock.now():
+        return display.joined([_("Deferred until"), display.moment(item.defer_until)], " ")
+    return display.joined([_("Deadline"), display.moment(item.deadline)], " ") if item.deadline else ""

@@ -1,0 +1,144 @@
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import admin, messages
+from django.core.exceptions import ValidationError
+from django.db.models import Exists, OuterRef, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+from queues import adding, counting
+from queues.admin import uploading
+from queues.admin.forms import ItemForm, UploadForm
+from queues.admin.items import items_url
+from queues.editors import QueueEditor
+from queues.models import ItemStatus, Queue
+from tenants.admin import display
+from tenants.admin.base import EditorAdmin
+from tenants.admin.forms import show_refusal
+from tenants.admin.routes import route
+from tenants.admin.workspace import actor_of
+from tenants.rights import Right
+
+LISTED = (
+    ItemStatus.NEW,
+    ItemStatus.IN_PROGRESS,
+    ItemStatus.SUCCESSFUL,
+    ItemStatus.FAILED,
+    ItemStatus.ABANDONED,
+)
+COUNTED_IN_LIST = 10_000  # the list refreshes itself; a queue's own page counts to the end
+LATEST_ITEMS = 10
+
+
+def _count_column(status: ItemStatus) -> Callable[[Queue], str]:
+    @admin.display(description=status.label, ordering=status.value)
+    def count(queue: Queue) -> str:
+        number = getattr(queue, status.value)
+        label = f"{COUNTED_IN_LIST:,}+" if number > COUNTED_IN_LIST else f"{number:,}"
+        return display.link(items_url(queue, status), label) if number else label
+
+    return count
+
+
+@admin.register(Queue)
+class QueueAdmin(EditorAdmin):
+    fields = QueueEditor.fields
+    list_display = ("queue", *map(_count_column, LISTED), "its_trigger")
+    list_display_links = None
+    search_fields = ("name", "description")
+    list_refresh_seconds = 5
+    empty_text = _("A queue holds items of work, such as invoices, until a job takes them.")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Queue]:
+        # Its trigger may be in a folder that shares the queue, and that this user cannot see.
+        triggers = actor_of(request).visible(Queue._meta.get_field("trigger").related_model.objects.all())  # type: ignore[union-attr]
+        counts = {each.value: counting.items_in(each, at_most=COUNTED_IN_LIST + 1) for each in LISTED}
+        queues = super().get_queryset(request).select_related("folder", "trigger")
+        return queues.prefetch_related("shared_with").annotate(
+            trigger_is_visible=Exists(triggers.filter(queue=OuterRef("pk"))), **counts
+        )
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return (
+            self.allows(request, Right.ADMINISTER, obj and obj.folder)
+            if obj
+            else super().has_change_permission(request)
+        )
+
+    @admin.display(description=_("name"), ordering="name")
+    def queue(self, queue: Queue) -> str:
+        shared = _("%s, shared") % queue.folder if queue.shared_with.all() else queue.folder
+        return display.with_note(display.link_to(queue, "overview"), shared)
+
+    @admin.display(description=_("trigger"))
+    def its_trigger(self, queue: Any) -> Any:
+        if not hasattr(queue, "trigger"):
+            return display.NOTHING
+        if not queue.trigger_is_visible:
+            return _("In another folder")
+        link = display.link(reverse("admin:triggers_trigger_detail", args=[queue.trigger.pk]), queue.trigger)
+        return link if queue.trigger.enabled else display.with_note(link, _("Disabled"))
+
+    def row_buttons(self, request: HttpRequest, obj: Queue) -> list[str]:
+        if not self.allows(request, Right.OPERATE, obj):
+            return []
+        return [
+            display.link_button(self.url("add_item", obj.pk), _("Add item")),
+            display.link_button(self.url("upload", obj.pk), _("Upload")),
+        ]
+
+    def page_buttons(self, request: HttpRequest, obj: Queue) -> list[str]:
+        return [display.link_button(self.url("overview", obj.pk), _("Overview"))]
+
+    @route(Right.READ, methods=("GET",))
+    def overview(self, request: HttpRequest, queue: Queue) -> HttpResponse:
+        counts = counting.by_status(queue)
+        editing = [display.link_button(self.url("change", queue.pk), _("Edit"))]
+        return self.render(
+            request,
+            "queues/queue.html",
+            title=queue.name,
+            original=queue,
+            buttons=[
+                *self.row_buttons(request, queue),
+                *editing * self.has_change_permission(request, queue),
+                *self.history_button(request, queue),
+            ],
+            counts=[(each, f"{counts[each]:,}", items_url(queue, each)) for each in ItemStatus],
+            items=counting.latest_items(queue, LATEST_ITEMS),
+            items_url=items_url(queue),
+            trigger=self.its_trigger(queue) if hasattr(queue, "trigger") else None,
+            shared_with=actor_of(request).visible(queue.shared_with.all()),
+            may_operate=self.allows(request, Right.OPERATE, queue),
+        )
+
+    @route(Right.OPERATE, methods=("GET", "POST"))
+    def add_item(self, request: HttpRequest, queue: Queue) -> HttpResponse:
+        def add(values: dict[str, Any]) -> HttpResponse:
+            item = adding.add_item(actor_of(request), queue, values)
+            messages.success(request, _("Added item %s.") % item)
+            return redirect(back)
+
+        back = self.url("overview", queue.pk)
+        title = _("Add an item to %s") % queue
+        return self.form_page(
+            request, ItemForm(request.POST or None), add, title=title, submit=_("Add"), back=back
+        )
+
+    @route(Right.OPERATE, methods=("GET", "POST"))
+    def upload(self, request: HttpRequest, queue: Queue) -> HttpResponse:
+        form, preview = UploadForm(request.POST or None, request.FILES or None), {}
+        try:
+            if form.is_valid() and "confirmed" in request.GET:
+                uploading.store(request, queue, form)
+                return redirect(self.url("overview", queue.pk))
+            if form.is_valid():
+                preview = uploading.preview(request, queue, form)
+        except ValidationError as refusal:
+            show_refusal(form, refusal)
+        return self.render(
+            request, "queues/upload.html", title=_("Upload items to %s") % queue, form=form, **preview
+        )

@@ -1,0 +1,37 @@
+"""Adds a table's items to a queue, or says what that would do."""
+
+from dataclasses import dataclass
+
+from django.db import transaction
+
+from queues import adding
+from queues.adding import Commit
+from queues.models import Queue
+from queues.upload.table import ItemRow, ItemTable
+from tenants.actor import Actor
+
+
+@dataclass(frozen=True)
+class Plan:
+    accepted: list[ItemRow]
+    errors: dict[int, str]  # by row number, ascending
+
+
+def plan(actor: Actor, queue: Queue, table: ItemTable, commit: str) -> Plan:
+    """Every row is checked, whatever `commit` is, so that one look shows all that needs mending."""
+    readable = [row for row in table.rows if not row.errors]
+    trial = adding.add_items(actor, queue, [row.values for row in readable], Commit.INDEPENDENT, dry_run=True)
+    errors = {row.number: " ".join(row.errors) for row in table.rows if row.errors}
+    errors |= {readable[at].number: adding.describe(error) for at, error in trial.failed.items()}
+    accepted = [row for row in readable if row.number not in errors]
+    if errors and commit != Commit.INDEPENDENT:
+        stop = min(errors) if commit == Commit.STOP_ON_FIRST_FAILURE else 0
+        accepted = [row for row in accepted if row.number < stop]
+    return Plan(accepted, dict(sorted(errors.items())))
+
+
+@transaction.atomic
+def store(actor: Actor, queue: Queue, table: ItemTable, commit: str) -> Plan:
+    planned = plan(actor, queue, table, commit)
+    adding.add_items(actor, queue, [row.values for row in planned.accepted])
+    return planned
