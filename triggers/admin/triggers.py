@@ -17,12 +17,13 @@ from django.utils.translation import ngettext
 
 from tenants import clock
 from tenants.admin.base import EditorAdmin
+from tenants.admin.display import link_button
 from tenants.admin.routes import route
 from tenants.admin.workspace import actor_of, workspace_of
 from tenants.models import Folder, Tenant
 from tenants.rights import Right
 from triggers import calendar_links, control
-from triggers.admin import feedback, history, pages
+from triggers.admin import feedback, history, pages, simulator
 from triggers.admin.filters import CalendarFilter, ProcessFilter, StateFilter
 from triggers.admin.week import week
 from triggers.models import RUNNABLE_BY_HAND, Firing, Kind, Trigger
@@ -75,6 +76,14 @@ class TriggerAdmin(EditorAdmin):
         context = pages.detail(actor_of(request), trigger, clock.now(), request.GET)
         context["buttons"] = self.history_button(request, trigger)
         return self.render(request, "triggers/detail.html", title=trigger.name, original=trigger, **context)
+
+    @route(Right.READ, methods=("GET",))
+    def simulate(self, request: HttpRequest, trigger: Trigger) -> HttpResponse:
+        if trigger.kind != Kind.QUEUE:
+            raise Http404
+        context = simulator.page(trigger, request.GET)
+        context["buttons"] = [link_button(self.url("detail", trigger.pk), _("Back to the trigger"))]
+        return self.render(request, "triggers/simulator.html", title=_("Simulate %s") % trigger, **context)
 
     @route(Right.READ, detail=False, methods=("GET",))
     def forecast(self, request: HttpRequest) -> HttpResponse:

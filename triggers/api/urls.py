@@ -2,7 +2,7 @@ from django.urls import path, re_path
 from rest_framework.routers import SimpleRouter
 
 from tenants.api.base import ID
-from triggers.api import calendars, firings, forecast, pausing, preview, triggers
+from triggers.api import calendars, firings, forecast, pausing, preview, simulation, triggers
 from triggers.models import QueueTrigger, TimeTrigger
 
 router = SimpleRouter()
@@ -10,6 +10,7 @@ router.register("triggers", triggers.AnyTriggerViewSet)
 router.register("forecast", forecast.ForecastViewSet, basename="forecast")
 router.register("time-triggers", triggers.TimeTriggerViewSet)
 router.register("queue-triggers", triggers.QueueTriggerViewSet)
+router.register("queue-triggers", simulation.SimulationViewSet, basename="simulation")
 router.register("firings", firings.FiringViewSet)
 router.register("calendars", calendars.CalendarPreviewViewSet, basename="calendar-effects")
 router.register("day-records", calendars.DayRecordViewSet)
