@@ -8,6 +8,8 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "orchestrator_site.settings")
 HOUSEKEEPING = {
     "tenants.tasks.report_worker_alive": 5,
     "tenants.tasks.forget_idempotency_keys": 600,
+    "tenants.tasks.send_alerts": 5,
+    "tenants.tasks.forget_old_deliveries": 3600,
     "jobs.tasks.enforce_deadlines": 5,
     "jobs.tasks.fault_lost_jobs": 10,
     "jobs.tasks.remove_unused_packages": 3600,

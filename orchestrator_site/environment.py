@@ -3,8 +3,10 @@
 import os
 import warnings
 from importlib.util import find_spec
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 import environ
@@ -12,6 +14,7 @@ import tzlocal
 from django.core.exceptions import ImproperlyConfigured
 
 SQLITE, POSTGRESQL = "django.db.backends.sqlite3", "django.db.backends.postgresql"
+SMTP_PORTS = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}
 
 
 def text(name: str) -> str:
@@ -27,6 +30,29 @@ def number(name: str, default: int) -> int:
     if not value.isdecimal() or int(value) < 1:
         raise ImproperlyConfigured(f"{name} must be a whole number of at least 1, not {value!r}.")
     return int(value)
+
+
+def networks(name: str) -> list[IPv4Network | IPv6Network]:
+    try:
+        return [ip_network(word) for word in words(name)]
+    except ValueError as error:
+        raise ImproperlyConfigured(f"{name} must list networks such as 10.1.0.0/16: {error}.") from None
+
+
+def mail_server() -> dict[str, Any]:
+    """Django's SMTP settings, or none."""
+    if not (url := text("ORCHESTRATOR_EMAIL_URL")):
+        return {}
+    try:
+        usual_port, given = SMTP_PORTS[urlsplit(url).scheme], environ.Env.email_url_config(url)
+    except (KeyError, ValueError):
+        given = {}
+    if not given.get("EMAIL_HOST"):
+        raise ImproperlyConfigured(  # without the value, which may hold a password
+            "ORCHESTRATOR_EMAIL_URL must look like smtp+tls://USER:PASSWORD@HOST:587 (with special "
+            "characters percent-encoded), or begin with smtp+ssl:// or smtp://."
+        )
+    return given | {"EMAIL_PORT": given["EMAIL_PORT"] or usual_port}
 
 
 def time_zone() -> str:

@@ -10,6 +10,7 @@ class TenantsConfig(AppConfig):
 
     def ready(self) -> None:
         from tenants import append_only, clock, tenancy
+        from tenants.notifying import destinations, outbox  # noqa: F401 - an editor and a receiver
 
         connection_created.connect(clock.follow_database)
         post_migrate.connect(append_only.install_guards, sender=self)

@@ -2,6 +2,7 @@ from celery import shared_task
 
 from tenants import heartbeats
 from tenants.api import idempotency
+from tenants.notifying import sending
 
 
 @shared_task
@@ -12,3 +13,13 @@ def report_worker_alive() -> None:
 @shared_task
 def forget_idempotency_keys() -> None:
     idempotency.forget_expired()
+
+
+@shared_task
+def send_alerts() -> None:
+    sending.send_due()
+
+
+@shared_task
+def forget_old_deliveries() -> None:
+    sending.forget_old()

@@ -9,7 +9,6 @@ from rest_framework.response import Response
 
 from jobs import machine_keys
 from jobs.models import Account, Environment, Machine, Robot, RobotState
-from tenants import editing
 from tenants.api.base import ConfigurationViewSet, ScopedSerializer
 from tenants.api.filters import Filters, IdFilter
 
@@ -30,20 +29,21 @@ class AccountViewSet(ConfigurationViewSet):
 
 class MachineSerializer(ScopedSerializer):
     has_key = serializers.SerializerMethodField()
+    key = serializers.CharField(read_only=True, help_text="Shown only when it is issued.")
+    shown_once = ("key",)
 
     class Meta:
         model = Machine
-        fields: tuple[str, ...] = ("id", "name", "runtimes", "folders", "has_key")
+        fields = ("id", "name", "runtimes", "folders", "has_key", "key")
+
+    @transaction.atomic
+    def create(self, validated_data: dict[str, Any]) -> Machine:
+        machine = super().create(validated_data)
+        machine.key = machine_keys.issue_key(self.actor, machine)
+        return machine
 
     def get_has_key(self, machine: Machine) -> bool:
         return machine.key_digest is not None
-
-
-class MachineWithKeySerializer(MachineSerializer):
-    key = serializers.CharField(read_only=True, help_text="Shown only in this answer.")
-
-    class Meta(MachineSerializer.Meta):
-        fields = (*MachineSerializer.Meta.fields, "key")
 
 
 class MachineViewSet(ConfigurationViewSet):
@@ -53,23 +53,14 @@ class MachineViewSet(ConfigurationViewSet):
     serializer_class = MachineSerializer
     filterset_fields = ("name",)
 
-    @extend_schema(responses={201: MachineWithKeySerializer})
-    def create(self, request: Request, *args: Any, **kwargs: Any) -> Response:
-        values = self.read(MachineSerializer)
-        with transaction.atomic():
-            return self._with_new_key(editing.create(self.actor, Machine, **values), status.HTTP_201_CREATED)
-
-    def update(self, request: Request, *args: Any, **kwargs: Any) -> Response:
-        self.serializer_class = MachineWithKeySerializer  # the answer to a create can be sent back too
-        return super().update(request, *args, **kwargs)
-
-    @extend_schema(request=None, responses=MachineWithKeySerializer)
+    @extend_schema(request=None)
     @action(["POST"], detail=True)
     def key(self, request: Request, pk: str) -> Response:
         """Issue a new key. The old one stops working."""
         machine = self.get_object()
         self.read()
-        return self._with_new_key(machine, status.HTTP_200_OK)
+        machine.key = machine_keys.issue_key(self.actor, machine)
+        return self.show(machine)
 
     @extend_schema(responses={204: None})
     @key.mapping.delete
@@ -77,10 +68,6 @@ class MachineViewSet(ConfigurationViewSet):
         """Revoke the key, so that no agent can connect with it."""
         machine_keys.revoke_key(self.actor, self.get_object())
         return Response(status=status.HTTP_204_NO_CONTENT)
-
-    def _with_new_key(self, machine: Any, code: int) -> Response:
-        machine.key = machine_keys.issue_key(self.actor, machine)
-        return self.show(machine, MachineWithKeySerializer, code)
 
 
 class RobotSerializer(ScopedSerializer):

@@ -59,6 +59,8 @@ SECTIONS: list[tuple[Any, str, dict[str, Any]]] = [
         "notifications",
         {
             "tenants_alert_changelist": _("All alerts"),
+            "tenants_alertdestination_changelist": _("Destinations"),
+            "tenants_alertdelivery_changelist": _("Delivery log"),
         },
     ),
     (

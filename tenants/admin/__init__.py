@@ -3,6 +3,7 @@ from tenants.admin import (  # noqa: F401
     alerts,
     api_tokens,
     audit,
+    destinations,
     folders,
     tenant,
 )

@@ -87,17 +87,12 @@ class RoleViewSet(ConfigurationViewSet):
 
 class TokenSerializer(ScopedSerializer):
     user = UserRelation(required=False, help_text="By default, the caller.")
+    token = serializers.CharField(read_only=True, help_text="Shown only when it is made.")
+    shown_once = ("token",)
 
     class Meta:
         model = ApiToken
-        fields: tuple[str, ...] = ("id", "name", "user", "created_at", "revoked_at")
-
-
-class NewTokenSerializer(TokenSerializer):
-    token = serializers.CharField(read_only=True, help_text="Shown only in this answer.")
-
-    class Meta(TokenSerializer.Meta):
-        fields = (*TokenSerializer.Meta.fields, "token")
+        fields = ("id", "name", "user", "created_at", "revoked_at", "token")
 
 
 class TokenFilters(Filters):
@@ -119,14 +114,14 @@ class TokenViewSet(HistoryViewSet):
     def visible(self, rows: QuerySet[ApiToken]) -> QuerySet[ApiToken]:
         return tokens.visible_tokens(self.actor)
 
-    @extend_schema(responses={201: NewTokenSerializer})
+    @extend_schema(responses={201: TokenSerializer})
     def create(self, request: Request) -> Response:
         asked = {"user": self.actor.user} | self.read(TokenSerializer)
         if asked["user"] != self.actor.user and not users.may_manage(self.actor, asked["user"]):
             raise PermissionDenied(_("You can make tokens for yourself, and for users whom you manage."))
         token: Any
         token, token.token = tokens.create_token(self.actor, **asked)
-        return self.show(token, NewTokenSerializer, status.HTTP_201_CREATED)
+        return self.show(token, status=status.HTTP_201_CREATED)
 
     @extend_schema(request=None)
     @action(["POST"], detail=True)

@@ -32,6 +32,7 @@ class ScopedSerializer(StrictSerializer, serializers.ModelSerializer):
         models.DateTimeField: Instant,
     }
     data_fields: ClassVar[tuple[str, ...]] = ()  # left out for those who may not read data
+    shown_once: ClassVar[tuple[str, ...]] = ()  # read-only attributes that only a new credential has
 
     @property
     def actor(self) -> Actor:

@@ -51,7 +51,7 @@ class Schema(openapi.AutoSchema):
     def _map_basic_serializer(self, serializer: Any, direction: Any) -> dict[str, Any]:
         schema = super()._map_basic_serializer(serializer, direction)
         if direction == "response" and "required" in schema:
-            hidden = getattr(serializer, "data_fields", ())
+            hidden = getattr(serializer, "data_fields", ()) + getattr(serializer, "shown_once", ())
             schema["required"] = [name for name in schema["required"] if name not in hidden]
         if direction == "request" and isinstance(serializer, StrictSerializer):
             schema["additionalProperties"] = False

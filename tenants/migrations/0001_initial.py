@@ -126,6 +126,25 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='AlertDestination',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=100, verbose_name='name')),
+                ('kind', models.CharField(choices=[('email', 'Email'), ('webhook', 'Webhook')], max_length=7, verbose_name='type')),
+                ('enabled', models.BooleanField(default=True, verbose_name='enabled')),
+                ('min_severity', models.CharField(choices=[('info', 'Info'), ('warn', 'Warn'), ('error', 'Error')], default='warn', help_text='Alerts of this severity and higher are sent.', max_length=5, verbose_name='lowest severity')),
+                ('recipients', models.JSONField(blank=True, default=list, verbose_name='recipients')),
+                ('url', models.CharField(blank=True, max_length=2000, verbose_name='URL')),
+                ('secret_seed', models.UUIDField(default=uuid.uuid4, editable=False)),
+                ('tenant', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, to='tenants.tenant', verbose_name='tenant')),
+            ],
+            options={
+                'verbose_name': 'alert destination',
+                'ordering': ['name'],
+                'abstract': False,
+            },
+        ),
+        migrations.CreateModel(
             name='Alert',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -145,6 +164,25 @@ class Migration(migrations.Migration):
             ],
             options={
                 'verbose_name': 'alert',
+            },
+        ),
+        migrations.CreateModel(
+            name='AlertDelivery',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('key', models.UUIDField(default=uuid.uuid4, editable=False)),
+                ('payload', models.JSONField(verbose_name='payload')),
+                ('state', models.CharField(choices=[('pending', 'Pending'), ('delivered', 'Delivered'), ('failed', 'Failed')], default='pending', max_length=9, verbose_name='state')),
+                ('failures', models.PositiveSmallIntegerField(default=0)),
+                ('attempts', models.JSONField(default=list, verbose_name='attempts')),
+                ('created_at', models.DateTimeField(verbose_name='created')),
+                ('next_attempt_at', models.DateTimeField(null=True, verbose_name='next attempt')),
+                ('destination', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='deliveries', to='tenants.alertdestination', verbose_name='destination')),
+            ],
+            options={
+                'verbose_name': 'alert delivery',
+                'verbose_name_plural': 'alert deliveries',
+                'indexes': [models.Index(fields=['next_attempt_at'], name='delivery_due')],
             },
         ),
         migrations.CreateModel(
@@ -188,6 +226,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='auditentry',
             index=models.Index(fields=['object_type', 'object_id'], name='audit_by_object'),
+        ),
+        migrations.AddConstraint(
+            model_name='alertdestination',
+            constraint=models.UniqueConstraint(fields=('tenant', 'name'), name='alertdestination_name_in_tenant', violation_error_code='name_in_use', violation_error_message='This name is already in use.'),
         ),
         migrations.AddConstraint(
             model_name='alert',

@@ -1,5 +1,6 @@
 from tenants.models.access import ApiToken, RoleAssignment, User
 from tenants.models.base import Scoped
+from tenants.models.destinations import AlertDelivery, AlertDestination
 from tenants.models.records import Alert, AuditEntry, Channel, Heartbeat, Severity
 from tenants.models.requests import RememberedRequest
 from tenants.models.tenancy import DEFAULT_FOLDER, DEFAULT_TENANT, Folder, InFolder, InTenant, Tenant
@@ -8,6 +9,8 @@ __all__ = [
     "DEFAULT_FOLDER",
     "DEFAULT_TENANT",
     "Alert",
+    "AlertDelivery",
+    "AlertDestination",
     "ApiToken",
     "AuditEntry",
     "Channel",

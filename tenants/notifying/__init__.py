@@ -1,0 +1,1 @@
+"""Alerts reach people: destinations, the outbox, and sending by email and webhook."""

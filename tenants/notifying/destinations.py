@@ -1,0 +1,79 @@
+"""Setting up where alerts go."""
+
+import uuid
+from contextlib import suppress
+from ipaddress import ip_address
+from typing import Any
+
+import httpx
+from django.core.exceptions import ValidationError
+from django.core.validators import EmailValidator
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from tenants import audit, locking
+from tenants.actor import Actor
+from tenants.editing import Edit, Editor
+from tenants.errors import Conflict
+from tenants.models import AlertDestination
+from tenants.notifying import addresses, webhooks
+from tenants.rights import Right
+
+MAX_RECIPIENTS = 50
+Kind = AlertDestination.Kind
+
+
+class DestinationEditor(Editor[AlertDestination]):
+    model = AlertDestination
+    fields = ("name", "kind", "enabled", "min_severity", "recipients", "url")
+    fixed = ("kind",)
+    hidden = ("url",)
+
+    def validate(self, edit: Edit[AlertDestination]) -> None:
+        destination = edit.obj
+        needed, unused = ("recipients", "url") if destination.kind == Kind.EMAIL else ("url", "recipients")
+        if getattr(destination, unused):
+            raise ValidationError({unused: _("This type of destination does not use this. Leave it empty.")})
+        try:
+            if destination.kind == Kind.EMAIL:
+                _check_recipients(destination.recipients)
+            elif edit.changes("url"):
+                _check_url(destination.url)
+        except ValidationError as error:
+            raise ValidationError({needed: error}) from None
+
+
+@transaction.atomic
+def replace_secret(actor: Actor, destination: AlertDestination) -> str:
+    """A new signing secret. The old one signs nothing more, retries included."""
+    actor.require(Right.ADMINISTER, destination)
+    locking.lock(destination)
+    if destination.kind != Kind.WEBHOOK:
+        raise Conflict(_("Only a webhook has a secret."))
+    destination.secret_seed = uuid.uuid4()
+    destination.save(update_fields=["secret_seed"])
+    audit.record(actor, "replace_secret", destination)
+    return webhooks.secret_of(destination)
+
+
+def _check_recipients(recipients: Any) -> None:
+    if not isinstance(recipients, list) or not 1 <= len(recipients) <= MAX_RECIPIENTS:
+        raise ValidationError(_("Give between 1 and 50 email addresses."))
+    for recipient in recipients:
+        EmailValidator(_("%(value)s is not an email address."))(str(recipient))
+
+
+def _check_url(text: str) -> None:
+    """A host name is checked at each attempt instead, since what it stands for can change."""
+    try:
+        url = httpx.URL(text)
+        usable = url.scheme in {"http", "https"} and url.host and 0 < (url.port or 80) < 2**16
+    except (httpx.InvalidURL, UnicodeError):
+        usable = False
+    if not usable or " " in text:
+        raise ValidationError(_("Give a URL that begins with https:// or http://."))
+    if url.userinfo:
+        raise ValidationError(_("Leave the user and password out: the receiver checks the signature."))
+    with suppress(ValueError):
+        if not addresses.is_allowed(ip_address(url.host)):
+            raise ValidationError(addresses.refusal(url.host))

@@ -1,0 +1,2 @@
+class Undelivered(Exception):
+    """An attempt failed. Its text goes into the delivery log."""

@@ -1,0 +1,86 @@
+"""Webhooks, signed as the Standard Webhooks specification says."""
+
+import base64
+import hmac
+import json
+import ssl
+import threading
+from functools import cache
+from http import HTTPStatus
+
+import httpx
+from django.utils.crypto import salted_hmac
+from django.utils.translation import gettext as _
+
+from tenants import clock
+from tenants.models import AlertDelivery, AlertDestination
+from tenants.notifying import addresses
+from tenants.notifying.errors import Undelivered
+
+TIMEOUT_SECONDS = 10
+ADDRESSES_TRIED = 3
+
+
+def secret_of(destination: AlertDestination) -> str:
+    return "whsec_" + base64.b64encode(_signing_key(destination)).decode()
+
+
+def send(delivery: AlertDelivery) -> str:
+    url = httpx.URL(delivery.destination.url)
+    for address in addresses.resolve(url.raw_host.decode())[:ADDRESSES_TRIED]:
+        try:
+            return _judge(_post(delivery, url, str(address)))
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            problem = _("Could not connect to %(host)s: %(error)s") % {"host": url.host, "error": error}
+        except httpx.HTTPError as error:
+            raise Undelivered(_("No answer came: %s") % error) from None
+    raise Undelivered(problem)
+
+
+def _post(delivery: AlertDelivery, url: httpx.URL, address: str) -> int:
+    body = json.dumps(delivery.payload).encode()
+    headers = {"Host": url.netloc.decode(), "Content-Type": "application/json", **_signed(delivery, body)}
+    # No proxy from the environment: it would look the name up again.
+    with httpx.Client(verify=_tls(), timeout=TIMEOUT_SECONDS, trust_env=False) as client:
+        request = client.build_request(
+            "POST",
+            url.copy_with(host=address),
+            content=body,
+            headers=headers,
+            extensions={"sni_hostname": url.raw_host.decode()},
+        )
+        # The timeout is for each read, so it alone would not end an answer that trickles in.
+        cut_off = threading.Timer(2 * TIMEOUT_SECONDS, client.close)
+        cut_off.start()
+        try:
+            return client.send(request, stream=True).status_code
+        finally:
+            cut_off.cancel()
+
+
+def _judge(status: int) -> str:
+    if status >= HTTPStatus.BAD_REQUEST:
+        raise Undelivered(f"HTTP {status}")
+    if status >= HTTPStatus.MULTIPLE_CHOICES:
+        raise Undelivered(_("HTTP %d. Redirects are not followed: give the final URL.") % status)
+    return f"HTTP {status}"
+
+
+def _signed(delivery: AlertDelivery, body: bytes) -> dict[str, str]:
+    name, second = f"msg_{delivery.key.hex}", str(int(clock.now().timestamp()))
+    signature = hmac.digest(_signing_key(delivery.destination), f"{name}.{second}.".encode() + body, "sha256")
+    return {
+        "webhook-id": name,
+        "webhook-timestamp": second,
+        "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
+    }
+
+
+def _signing_key(destination: AlertDestination) -> bytes:
+    """Derived, so that the database and its backups do not hold it."""
+    return salted_hmac("webhook secret", destination.secret_seed.hex, algorithm="sha256").digest()
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    return httpx.create_ssl_context()  # honours SSL_CERT_FILE, for a private authority
