@@ -48,7 +48,7 @@ def forecast(
     named = CalendarDay.objects.filter(
         calendar__in=live.values("calendar"), date__range=(dates[0], dates[-1])
     )
-    names = {(calendar, day): name for calendar, day, name in named.values_list("calendar", "date", "name")}
+    names: dict[tuple[int | None, date], str] = {(each.calendar_id, each.date): each.name for each in named}
     rows = []
     for trigger in live.defer("input_arguments").prefetch_related("calendar"):
         cells = [

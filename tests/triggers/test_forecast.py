@@ -29,7 +29,10 @@ def test_the_forecast_is_what_the_scheduler_then_fires(clock, world):
     rows = forecast(Trigger.objects.all(), first, zone, clock.now)
     foretold = Counter({(row.trigger.pk, cell.day): cell.count for row in rows for cell in row.cells})
     clock.run_until("2027-03-31 10:59:59")  # the end of the seventh day in Auckland
-    fired = [(each.trigger_id, each.first_at.astimezone(zone).date()) for each in Firing.objects.filter(jobs_created=1)]
+    fired = [
+        (each.trigger_id, each.first_at.astimezone(zone).date())
+        for each in Firing.objects.filter(jobs_created=1)
+    ]
     assert foretold.total() > 20
     assert foretold == Counter(run for run in fired if run[1] >= first)
 

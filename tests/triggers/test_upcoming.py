@@ -7,7 +7,11 @@ def shown(trigger, clock, count=3):
 
 def test_skipped_days_stand_between_the_runs_and_are_not_counted(clock, world):
     trigger = world.time_trigger(calendar=world.calendar("2027-01-05"))
-    assert shown(trigger, clock, 2) == [("01-04 09:00",), ("01-05 09:00", "Non-working day"), ("01-06 09:00",)]
+    assert shown(trigger, clock, 2) == [
+        ("01-04 09:00",),
+        ("01-05 09:00", "Non-working day"),
+        ("01-06 09:00",),
+    ]
 
 
 def test_a_long_closure_is_one_line(clock, world):

@@ -114,11 +114,11 @@ class TriggerForm(EditorForm):
         )
 
     def clean(self) -> dict[str, Any]:
-        defaults = {field.name: field.get_default() for field in Trigger._meta.fields} | {"robots": []}
+        defaults = {field.name: field.get_default() for field in Trigger._meta.fields}
         for name in self.APPLIES_WHEN:
             if not self.applies(name):
                 self.errors.pop(name, None)
-                self.cleaned_data[name] = defaults.get(name)
+                self.cleaned_data[name] = [] if name == "robots" else defaults.get(name)
         return self.cleaned_data
 
     def values(self) -> dict[str, Any]:

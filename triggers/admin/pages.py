@@ -23,6 +23,7 @@ from triggers.recording import latest_firing_id
 from triggers.upcoming import upcoming
 
 FIRINGS_PER_PAGE = 20
+OCCURRENCES_PER_PAGE = 50
 RUNS_SHOWN = 5
 
 
@@ -83,3 +84,15 @@ def detail(actor: Actor, trigger: Trigger, now: datetime, query: QueryDict) -> d
         with suppress(ValidationError):  # a damaged schedule must not keep anyone from this page
             context["entries"] = upcoming(trigger, now, RUNS_SHOWN)
     return context
+
+
+def occurrences(actor: Actor, firing: Firing, query: QueryDict) -> dict[str, Any]:
+    page = Paginator(range(firing.count), OCCURRENCES_PER_PAGE).get_page(query.get("page"))
+    instants = history.occurrences(firing, range(page.start_index() - 1, page.end_index()))
+    return {
+        "firing": firing,
+        "page": page,
+        "instants": instants,
+        "ran": history.already_run(firing.trigger, instants),
+        "may_operate": actor.can(Right.OPERATE, firing.trigger),
+    }

@@ -94,7 +94,7 @@ class TimeTriggerForm(TriggerForm):
             recipe = builder.recipe_for(text, by_working_day=bool(nth)) if text else Recipe()
         except ValidationError:  # a damaged one is shown as it is stored, to be mended
             recipe = Recipe(Frequency.ADVANCED, cron=text)
-        self.initial |= asdict(recipe) | {"at": f"{recipe.at:%H:%M}", "working_day": nth or 1}
+        self.initial.update(asdict(recipe), at=f"{recipe.at:%H:%M}", working_day=nth or 1)
 
     def offer_choices(self) -> None:
         super().offer_choices()

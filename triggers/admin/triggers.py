@@ -7,7 +7,6 @@ from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import PermissionDenied, ValidationError
-from django.core.paginator import Paginator
 from django.db.models import Count, F, Q, QuerySet
 from django.db.models.functions import Lower
 from django.http import Http404, HttpRequest, HttpResponse
@@ -23,12 +22,10 @@ from tenants.admin.workspace import actor_of, workspace_of
 from tenants.models import Folder, Tenant
 from tenants.rights import Right
 from triggers import calendar_links, control
-from triggers.admin import feedback, history, pages, simulator
+from triggers.admin import feedback, pages, simulator
 from triggers.admin.filters import CalendarFilter, ProcessFilter, StateFilter
 from triggers.admin.week import week
 from triggers.models import RUNNABLE_BY_HAND, Firing, Kind, Trigger
-
-OCCURRENCES_PER_PAGE = 50
 
 
 class TriggerList(ChangeList):
@@ -50,9 +47,10 @@ class TriggerAdmin(EditorAdmin):
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         response = super().changelist_view(request, extra_context)
-        if changelist := getattr(response, "context_data", {}).get("cl"):
+        context = getattr(response, "context_data", {})  # a bulk action answers with a redirect
+        if changelist := context.get("cl"):
             kinds = {kind: Count("pk", filter=Q(kind=kind)) for kind in Kind.values}
-            response.context_data |= {
+            context |= {
                 "rows": pages.rows(actor_of(request), changelist.result_list),
                 "counts": changelist.root_queryset.aggregate(all=Count("pk"), **kinds),
                 "pausable": pages.pausable(actor_of(request)),
@@ -96,10 +94,7 @@ class TriggerAdmin(EditorAdmin):
     @route(Right.READ, methods=("GET",))
     def occurrences(self, request: HttpRequest, trigger: Trigger) -> HttpResponse:
         firing = _not_run(trigger, request.GET.get("firing", ""))
-        page = Paginator(range(firing.count), OCCURRENCES_PER_PAGE).get_page(request.GET.get("page"))
-        instants = history.occurrences(firing, range(page.start_index() - 1, page.end_index()))
-        context = {"instants": instants, "ran": history.already_run(trigger, instants), "page": page}
-        context |= {"firing": firing, "may_operate": self.allows(request, Right.OPERATE, trigger)}
+        context = pages.occurrences(actor_of(request), firing, request.GET)
         return self.render(
             request, "triggers/occurrences.html", title=trigger.name, original=trigger, **context
         )

@@ -19,7 +19,7 @@ from django.utils.translation import ngettext
 from tenants import clock
 from tenants.admin.display import badge
 from tenants.admin.workspace import actor_of
-from tenants.models import Folder
+from tenants.models import Folder, Tenant
 from tenants.rights import Right
 from triggers.models import Firing, Kind, OnNonWorkingDay, Outcome, Target, Trigger
 from triggers.wording import describe, in_minutes
@@ -146,9 +146,10 @@ def form_field(field: BoundField) -> dict[str, Any]:
 def pause_banner(context: template.RequestContext) -> dict[str, Any]:
     actor = actor_of(context["request"])
     folders = actor.visible(Folder.objects.filter(paused_at__isnull=False))
+    scopes: list[Tenant | Folder] = [actor.tenant, *folders]
     pauses = [
         {"scope": scope, "is_folder": isinstance(scope, Folder), "may_end": actor.can(Right.OPERATE, scope)}
-        for scope in (actor.tenant, *folders)
+        for scope in scopes
         if scope.paused
     ]
     return {"pauses": pauses}

@@ -62,7 +62,11 @@ def test_saving_an_untouched_form_changes_nothing(form, world):
     shared |= {"stop_after_seconds": 100, "kill_after_seconds": 1, "input_arguments": {"a": [1.0, "é"]}}
     timed = world.time_trigger("0 0 9 ? * 2-6", target="specific_robots", robots=[robot], **shared)
     queued = world.queue_trigger(
-        machine=robot.machine, hostname=robot.hostname, working_from=time(0), working_until=time(8, 0, 5), **shared
+        machine=robot.machine,
+        hostname=robot.hostname,
+        working_from=time(0),
+        working_until=time(8, 0, 5),
+        **shared,
     )
     assert form(f"{TIME}{timed.pk}/change/").save() == {}
     assert form(f"{QUEUE}{queued.pk}/change/").save() == {}
@@ -114,7 +118,10 @@ def test_a_stale_form_does_not_overwrite_another_edit(form, world):
 
 def test_another_tenants_rows_are_neither_offered_nor_accepted(form, world, other_world):
     robot = other_world.robot(other_world.machine(name="Foreign"), "foreign", "foreign")
-    theirs = {"process": other_world.process(name="Foreign").pk, "calendar": other_world.calendar(name="Foreign").pk}
+    theirs = {
+        "process": other_world.process(name="Foreign").pk,
+        "calendar": other_world.calendar(name="Foreign").pk,
+    }
     theirs |= {"machine": robot.machine_id, "account": robot.account_id}
     opened = form(f"{TIME}add/")
     assert opened.save(name="New", **theirs).keys() == theirs.keys()
@@ -140,7 +147,10 @@ def test_a_cloned_queue_trigger_needs_a_queue_of_its_own(form, world):
 def test_what_a_package_declares_cannot_be_typed_over(form, world):
     trigger = world.queue_trigger(min_items=5)
     Trigger.objects.update(declared=True)
-    assert form(f"{QUEUE}{trigger.pk}/change/").page["form"].fields["min_items"].disabled
+    opened = form(f"{QUEUE}{trigger.pk}/change/")
+    assert opened.page["form"].fields["min_items"].disabled
+    assert opened.save(min_items=9, name="Renamed") == {}
+    assert Trigger.objects.get(name="Renamed").min_items == 5
 
 
 def test_a_machine_without_runtimes_saves_with_a_warning(form, world):

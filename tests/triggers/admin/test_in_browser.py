@@ -94,7 +94,12 @@ def test_a_hostname_is_offered_once_a_machine_is_chosen(clock, world, browse):
     field(page, "Account").select_option(label="payroll")
     field(page, "Machine").select_option(label="finance")
     expect(field(page, "Hostname").locator("option")).to_have_text(
-        ["Any hostname", "gone (payroll: disconnected)", "here (payroll: connected)", "new (payroll: never connected)"]
+        [
+            "Any hostname",
+            "gone (payroll: disconnected)",
+            "here (payroll: connected)",
+            "new (payroll: never connected)",
+        ]
     )
     field(page, "Hostname").select_option("new")
     follow(page, "Save")
@@ -152,5 +157,7 @@ def test_pages_fit_the_window_and_are_accessible(clock, world, browse, dark):
     for path in ("", "forecast/", f"{trigger.pk}/detail/"):
         page.goto(LIST + path)
         assert_usable(shown(page))
-        assert page.evaluate("[...document.querySelectorAll('.sheet')].every(b => b.scrollWidth <= b.clientWidth)")
+        assert page.evaluate(
+            "[...document.querySelectorAll('.sheet')].every(b => b.scrollWidth <= b.clientWidth)"
+        )
     expect(page.get_by_role("button", name="Run it now")).to_be_visible()

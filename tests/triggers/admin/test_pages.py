@@ -70,7 +70,10 @@ def test_a_refusal_does_not_hold_back_the_rest_of_a_bulk_action(admin, world):
     never = world.time_trigger("0 0 9 30 2 ?", name="Never", enabled=False)
     other = world.time_trigger(enabled=False)
     said = press(admin, "", index=0, action="enable_selected", _selected_action=[never.pk, other.pk])
-    assert said == ["Never: This schedule will never run, so it cannot be saved enabled.", "Enabled 1 trigger."]
+    assert said == [
+        "Never: This schedule will never run, so it cannot be saved enabled.",
+        "Enabled 1 trigger.",
+    ]
     assert list(Trigger.objects.filter(enabled=True)) == [other]
 
 
@@ -95,7 +98,9 @@ def test_any_of_a_row_of_missed_runs_can_be_run_once(admin, clock, world):
     chosen = {"firing": missed.pk, "scheduled_for": page["instants"][1].isoformat()}
     press(admin, f"{trigger.pk}/run_occurrence/", **chosen)
     assert world.jobs(trigger)[-1].scheduled_for == page["instants"][1]
-    assert press(admin, f"{trigger.pk}/run_occurrence/", **chosen) == ["This occurrence has already been run."]
+    assert press(admin, f"{trigger.pk}/run_occurrence/", **chosen) == [
+        "This occurrence has already been run."
+    ]
 
 
 def test_a_skipped_firing_leads_to_the_calendar_change(admin, clock, world):
@@ -106,9 +111,17 @@ def test_a_skipped_firing_leads_to_the_calendar_change(admin, clock, world):
     assert "2027-01-04" in admin.get(link, follow=True).text
 
 
+def test_a_firing_that_no_calendar_change_caused_says_so(admin, world):
+    firing = control.start_now(world.actor, world.time_trigger())
+    page = admin.get(f"{LIST}{firing.trigger_id}/calendar_change/?firing={firing.pk}", follow=True)
+    assert "No recorded calendar change" in page.text
+
+
 def test_an_auditor_reads_a_trigger_but_not_its_arguments(admin, world):
     trigger = world.time_trigger(name="Payroll", input_arguments={"iban": "DE-1234"})
-    page = signed_in(world.user("auditor")).get(f"/admin/triggers/timetrigger/{trigger.pk}/change/", follow=True)
+    page = signed_in(world.user("auditor")).get(
+        f"/admin/triggers/timetrigger/{trigger.pk}/change/", follow=True
+    )
     assert "Payroll" in page.text
     assert not any(text in page.text for text in ("DE-1234", "Start now"))
     assert "DE-1234" in admin.get(f"{LIST}{trigger.pk}/detail/").text
@@ -138,7 +151,9 @@ def test_the_forecast_groups_its_rows(admin, world, by, headings):
     assert [heading for heading, _ in admin.get(f"{LIST}forecast/?by={by}").context["page"]] == headings
 
 
-@pytest.mark.parametrize(("day", "first"), [("soon", "2027-01-04"), ("0001-01-01", "2027-01-04"), ("9999-12-31", "2099-12-25")])
+@pytest.mark.parametrize(
+    ("day", "first"), [("soon", "2027-01-04"), ("0001-01-01", "2027-01-04"), ("9999-12-31", "2099-12-25")]
+)
 def test_the_forecast_keeps_to_days_that_can_come(admin, world, day, first):
     world.time_trigger()
     assert str(admin.get(f"{LIST}forecast/?from={day}").context["first"]) == first
@@ -172,7 +187,10 @@ def test_names_with_markup_stay_text(admin, clock, world):
     clock.run_until("2027-01-04 10:00")
     control.set_paused(world.actor, folder, True)
     pages = [admin.post(f"{LIST}{timed.pk}/start/", follow=True) for _made_then_refused in range(2)]
-    pages += [admin.get(LIST + page) for page in ("forecast/?by=robot", f"{timed.pk}/detail/", f"{queued.pk}/detail/")]
+    pages += [
+        admin.get(LIST + page)
+        for page in ("forecast/?by=robot", f"{timed.pk}/detail/", f"{queued.pk}/detail/")
+    ]
     pages += [admin.get(f"/admin/triggers/{each.kind}trigger/{each.pk}/change/") for each in (timed, queued)]
     for page in pages:
         assert name not in page.text
