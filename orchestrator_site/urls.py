@@ -14,4 +14,5 @@ urlpatterns = [
     path("api/schema/", schema, name="schema"),
     path("api/docs/", SpectacularSwaggerSplitView.as_view(), name="api-docs"),
     path("api/robot/", include("jobs.robot_api")),
+    path("", include("orchestrator_site.uipath_api.urls")),
 ]

@@ -1,0 +1,1 @@
+"""The routes of UiPath Orchestrator, translated onto the same services as the rest of the product."""
