@@ -1,6 +1,7 @@
 import os
 
 from celery import Celery
+from celery.signals import setup_logging
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "orchestrator_site.settings")
 
@@ -15,6 +16,8 @@ HOUSEKEEPING = {
     "jobs.tasks.remove_unused_packages": 3600,
     "queues.tasks.abandon_stale_items": 60,
     "calendars.tasks.warn_of_calendars_running_out": 60,
+    "orchestrator_site.tasks.remove_expired_history": 60,
+    "orchestrator_site.tasks.tell_outside_monitor": 60,
 }
 
 app = Celery("orchestrator")
@@ -24,3 +27,4 @@ app.conf.beat_schedule = {
     for task, seconds in HOUSEKEEPING.items()
 }
 app.autodiscover_tasks()
+setup_logging.connect(lambda **_: None, weak=False)  # with a receiver, Celery leaves our logging alone

@@ -1,40 +1,39 @@
 """Web server, worker and scheduler as threads of one process."""
 
-import logging
-import os
+import signal
 import socket
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import waitress
 from celery.beat import EmbeddedService
 from django.conf import settings
-from django.core.management import CommandError
 
 from jobs.waiting_room import room
 from orchestrator_site.celery import app
+from tenants import heartbeats
 
 STOP_SECONDS = 5
 
 
-def listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        address = socket.getaddrinfo(host, port, family)[0][4]
-        return socket.create_server(address, family=family, backlog=1024)
-    except OSError as error:
-        cause = error.strerror if isinstance(error, socket.gaierror) else os.strerror(error.errno or 0)
-        raise CommandError(
-            f"Cannot listen on {host}:{port} ({cause}): choose another with --host or --port."
-        ) from error
+def stop_on_signal() -> threading.Event:
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    return stop
+
+
+def wait_for(stop: threading.Event) -> None:
+    while not stop.is_set():
+        time.sleep(0.2)  # a signal that another thread catches would not end `stop.wait()`
 
 
 @contextmanager
 def web(listener: socket.socket) -> Iterator[None]:
     from orchestrator_site.wsgi import application  # importing it starts the web heartbeat
 
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns of every request that waits
     server = waitress.create_server(
         application,
         sockets=[listener],
@@ -54,6 +53,7 @@ def web(listener: socket.socket) -> Iterator[None]:
 @contextmanager
 def worker() -> Iterator[None]:
     controller = app.WorkController(without_heartbeat=True, without_mingle=True, without_gossip=True)
+    heartbeats.beat(heartbeats.WORKER)  # so that /healthz need not wait for its first task
     threading.Thread(target=controller.start, name="worker", daemon=True).start()
     try:
         yield

@@ -2,11 +2,13 @@
 
 import os
 import warnings
+from collections.abc import Collection
+from contextlib import suppress
 from importlib.util import find_spec
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 from zoneinfo import ZoneInfo
 
 import environ
@@ -15,6 +17,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 SQLITE, POSTGRESQL = "django.db.backends.sqlite3", "django.db.backends.postgresql"
 SMTP_PORTS = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}
+MEMORY_BROKER = "memory://"
 
 
 def text(name: str) -> str:
@@ -55,6 +58,30 @@ def mail_server() -> dict[str, Any]:
     return given | {"EMAIL_PORT": given["EMAIL_PORT"] or usual_port}
 
 
+def choice(name: str, default: str, allowed: Collection[str]) -> str:
+    value = text(name).lower() or default
+    if value not in allowed:
+        raise ImproperlyConfigured(f"{name} must be one of {', '.join(allowed)}, not {value!r}.")
+    return value
+
+
+def url(name: str, *schemes: str) -> SplitResult:
+    """Empty when the variable is."""
+    with suppress(ValueError):
+        parts = urlsplit(text(name))
+        if not text(name) or (parts.scheme in schemes and parts.hostname and parts.port != 0):
+            return parts
+    raise ImproperlyConfigured(f"{name} must be a URL such as {schemes[0]}://HOST:PORT/.")
+
+
+def broker() -> str:
+    if text("CELERY_BROKER_URL") in {"", MEMORY_BROKER}:
+        return MEMORY_BROKER
+    given = url("CELERY_BROKER_URL", "redis", "rediss")
+    require_extra("redis", "Redis")
+    return given.geturl()
+
+
 def time_zone() -> str:
     name = text("ORCHESTRATOR_TIME_ZONE")
     try:
@@ -67,8 +94,7 @@ def time_zone() -> str:
 
 
 def database(home: Path) -> dict[str, Any]:
-    url = text("DATABASE_URL")
-    given = _parse_database_url(url) if url else {"ENGINE": SQLITE, "NAME": home / "orchestrator.sqlite3"}
+    given = _given_database() or {"ENGINE": SQLITE, "NAME": home / "orchestrator.sqlite3"}
     if given["ENGINE"] == SQLITE:
         return given | {"OPTIONS": _sqlite_options(), "CONN_MAX_AGE": None}
     require_extra("psycopg_pool", "PostgreSQL")
@@ -80,10 +106,12 @@ def require_extra(module: str, purpose: str) -> None:
         raise ImproperlyConfigured(f"{purpose} needs the production extra: install orchestrator[production].")
 
 
-def _parse_database_url(url: str) -> dict[str, Any]:
+def _given_database() -> dict[str, Any] | None:
+    if not text("DATABASE_URL"):
+        return None
     try:
         with warnings.catch_warnings(action="ignore"):
-            given = environ.Env.db_url_config(url)
+            given = environ.Env.db_url_config(text("DATABASE_URL"))
     except ValueError:
         given = {}
     if given.get("ENGINE") not in {SQLITE, POSTGRESQL} or given["NAME"] in {"", ":memory:"}:

@@ -1,6 +1,8 @@
+from datetime import timedelta
 from pathlib import Path
 
 from orchestrator_site import environment as env
+from orchestrator_site import logs
 from orchestrator_site.home import DEFAULT_HOME, prepared, stored_key
 
 SITE = Path(__file__).resolve().parent
@@ -18,8 +20,27 @@ ENCRYPTION_KEY_FILE = ORCHESTRATOR_HOME / "encryption-keys"
 if not ENCRYPTION_KEYS:
     stored_key(ENCRYPTION_KEY_FILE)
 DEBUG = False
-NAMED_HOSTS = env.words("ORCHESTRATOR_ALLOWED_HOSTS")
+
+_public = env.url("ORCHESTRATOR_PUBLIC_URL", "https", "http")
+PUBLIC_URL = _public.geturl().rstrip("/")
+NAMED_HOSTS = [*env.words("ORCHESTRATOR_ALLOWED_HOSTS"), *filter(None, [_public.hostname])]
 ALLOWED_HOSTS = [*NAMED_HOSTS, "localhost", "127.0.0.1", "[::1]"]
+CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"] if PUBLIC_URL else []
+
+BEHIND_TLS = _public.scheme == "https"
+if BEHIND_TLS:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_HOST = _public.netloc
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_HSTS_SECONDS = 180 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+METRICS_TOKEN = env.text("ORCHESTRATOR_METRICS_TOKEN")
+HEARTBEAT_URL = env.url("ORCHESTRATOR_HEARTBEAT_URL", "https", "http").geturl()
+LOGGING = logs.configuration(
+    env.choice("ORCHESTRATOR_LOG_FORMAT", "text", logs.FORMATS),
+    env.choice("ORCHESTRATOR_LOG_LEVEL", "info", logs.LEVELS),
+)
 
 INSTALLED_APPS = [
     "unfold.apps.BasicAppConfig",
@@ -30,6 +51,7 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "axes",
     "django_celery_beat",
     "django_filters",
     "rest_framework",
@@ -55,6 +77,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "tenants.admin.workspace.WorkspaceMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 
 ROOT_URLCONF = "orchestrator_site.urls"
@@ -84,6 +107,16 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_COOLOFF_MESSAGE = "Too many failed attempts to sign in. Try again in 15 minutes."
+# By name and address together, so that a stranger cannot lock an operator out.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_CLIENT_IP_CALLABLE = "orchestrator_site.proxy.client_address"
+AXES_SENSITIVE_PARAMETERS: list[str] = []  # the log should say who was locked out
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_ENABLE_ADMIN = False
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
 
@@ -145,11 +178,15 @@ SPECTACULAR_SETTINGS = {
     },
 }
 
-CELERY_BROKER_URL = env.text("CELERY_BROKER_URL") or "memory://"
+CELERY_BROKER_URL = env.broker()
 CELERY_BEAT_SCHEDULER = "triggers.scheduler:TriggerScheduler"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_RESULT_EXPIRES = None
-CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.05} if CELERY_BROKER_URL == "memory://" else {}
+CELERY_BROKER_TRANSPORT_OPTIONS = (
+    {"polling_interval": 0.05}
+    if CELERY_BROKER_URL == env.MEMORY_BROKER
+    else {"socket_connect_timeout": 5, "socket_timeout": 10}
+)
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_WORKER_POOL = "threads"
 CELERY_WORKER_CONCURRENCY = 4

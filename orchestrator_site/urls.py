@@ -16,3 +16,5 @@ urlpatterns = [
     path("api/robot/", include("jobs.robot_api")),
     path("", include("orchestrator_site.uipath_api.urls")),
 ]
+
+handler500 = "orchestrator_site.error_pages.server_error"

@@ -68,3 +68,8 @@ class Postgres:
     def run(self, program, *arguments, check=True):
         command = [self.bin / program, *arguments]
         return subprocess.run(command, cwd=self.folder, user=self.user, check=check, capture_output=True)
+
+
+def answers(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -1,16 +1,14 @@
 import secrets
-import signal
 import socket
-import threading
 from contextlib import ExitStack
 from ipaddress import ip_address
 from typing import Any
 
 from django.conf import settings
-from django.core.management import BaseCommand, CommandError, CommandParser, call_command
+from django.core.management import BaseCommand, CommandParser, call_command
 from django.db import connection, transaction
 
-from orchestrator_site import database, embedded
+from orchestrator_site import database, embedded, listening
 from orchestrator_site.demo import running as running_demo
 from tenants.models import User
 
@@ -26,16 +24,13 @@ class Command(BaseCommand):
         return super().create_parser(prog_name, subcommand, allow_abbrev=False, **kwargs)
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
-        parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
+        listening.add_arguments(parser)
         parser.add_argument("--demo", action="store_true", help="add sample data and two local robots")
 
     def handle(self, *, host: str, port: int, demo: bool, **options: Any) -> None:
-        if not 0 <= port <= 65535:
-            raise CommandError(f"The port must be from 0 to 65535, not {port}.")
-        listener = embedded.listen(host, port)  # first, so that a failed start prints no password
+        listener = listening.listen(host, port)  # first, so that a failed start prints no password
         database.require_reachable()
-        stop = _stop_on_signal()
+        stop = embedded.stop_on_signal()
         call_command("migrate", verbosity=0, skip_checks=True)
         self._first_user()
         url = _url_of(listener)
@@ -48,8 +43,7 @@ class Command(BaseCommand):
             connection.close()
             self._say(f"Orchestrator is running at {url}/ with its data in {settings.ORCHESTRATOR_HOME}")
             self._say("Press Ctrl-C to stop.")
-            while not stop.wait(1):
-                pass
+            embedded.wait_for(stop)
         self._say("Stopped.")
 
     def _first_user(self) -> None:
@@ -65,13 +59,6 @@ class Command(BaseCommand):
     def _say(self, line: str) -> None:
         self.stdout.write(line)
         self.stdout.flush()
-
-
-def _stop_on_signal() -> threading.Event:
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
-    return stop
 
 
 def _url_of(listener: socket.socket) -> str:

@@ -1,0 +1,69 @@
+# Set POSTGRES_PASSWORD (letters and digits) and, behind a TLS proxy, ORCHESTRATOR_PUBLIC_URL.
+name: orchestrator
+
+x-orchestrator: &orchestrator
+  build:
+    context: ../..
+    dockerfile: examples/deploy/Dockerfile
+  environment:
+    DATABASE_URL: postgres://orchestrator:${POSTGRES_PASSWORD:?}@postgres/orchestrator
+    CELERY_BROKER_URL: redis://redis/0
+    ORCHESTRATOR_PUBLIC_URL: ${ORCHESTRATOR_PUBLIC_URL:-}
+    ORCHESTRATOR_TIME_ZONE: ${ORCHESTRATOR_TIME_ZONE:-UTC}
+    ORCHESTRATOR_METRICS_TOKEN: ${ORCHESTRATOR_METRICS_TOKEN:-}
+    ORCHESTRATOR_LOG_FORMAT: json
+  volumes:
+    - data:/data
+  restart: unless-stopped
+  depends_on:
+    migrate:
+      condition: service_completed_successfully
+    redis:
+      condition: service_started
+
+services:
+  web:
+    <<: *orchestrator
+    command: [web, --host, 0.0.0.0]
+    ports:
+      - 127.0.0.1:8000:8000
+
+  worker:
+    <<: *orchestrator
+    command: [worker]
+
+  beat:
+    <<: *orchestrator
+    command: [beat]
+    deploy:
+      replicas: 2
+
+  migrate:
+    <<: *orchestrator
+    command: [migrate]
+    restart: "no"
+    depends_on:
+      postgres:
+        condition: service_healthy
+
+  postgres:
+    image: postgres:15
+    environment:
+      POSTGRES_USER: orchestrator
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?}
+    volumes:
+      - postgres:/var/lib/postgresql/data
+    healthcheck:
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, orchestrator]
+      interval: 2s
+      retries: 30
+    restart: unless-stopped
+
+  redis:
+    image: redis:7
+    command: [redis-server, --save, ""]
+    restart: unless-stopped
+
+volumes:
+  data:
+  postgres:

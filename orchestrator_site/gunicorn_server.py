@@ -1,0 +1,50 @@
+"""Gunicorn, with threads for the robots' long polls."""
+
+import logging
+import signal
+import socket
+from typing import Any
+
+from django.conf import settings
+from gunicorn.app.base import BaseApplication
+
+from jobs.waiting_room import room
+
+logger = logging.getLogger(__name__)
+
+
+class Gunicorn(BaseApplication):
+    def __init__(self, listener: socket.socket, workers: int) -> None:
+        self.options = {
+            "bind": f"fd://{listener.detach()}",
+            "workers": workers,
+            "worker_class": "gthread",
+            "threads": settings.WEB_THREADS,
+            "logconfig_dict": _logging(),
+            "control_socket_disable": True,
+            "post_worker_init": _worker_started,
+        }
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self.options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Any:
+        from orchestrator_site.wsgi import application  # in each worker: it starts the web heartbeat
+
+        return application
+
+
+def _logging() -> dict[str, Any]:
+    own = {"gunicorn.error": {"propagate": True}, "gunicorn.access": {"level": "WARNING"}}
+    return {**settings.LOGGING, "loggers": settings.LOGGING["loggers"] | own}
+
+
+def _worker_started(worker: Any) -> None:
+    def on_sigterm(*arguments: Any) -> None:
+        worker.handle_exit(*arguments)
+        room.close()  # or the stop would wait for every long poll
+
+    signal.signal(signal.SIGTERM, on_sigterm)
+    logger.info("A web process is serving.")

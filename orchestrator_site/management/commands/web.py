@@ -1,0 +1,24 @@
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError, CommandParser
+
+from orchestrator_site import environment, listening, services
+
+
+class Command(BaseCommand):
+    help = "Serve the admin, the APIs and the robots, with gunicorn."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        listening.add_arguments(parser)
+        parser.add_argument("--workers", type=int, default=2, help="processes (default: %(default)s)")
+
+    def handle(self, *, host: str, port: int, workers: int, **options: Any) -> None:
+        if workers < 1:
+            raise CommandError("--workers must be at least 1.")
+        environment.require_extra("gunicorn", "`orchestrator web`")
+        from orchestrator_site.gunicorn_server import Gunicorn
+
+        listener = listening.listen(host, port)
+        services.warn_unless_database_is_ready()
+        Gunicorn(listener, workers).run()

@@ -1,0 +1,29 @@
+"""What the production commands `web`, `worker` and `beat` share."""
+
+import logging
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.db import DatabaseError, connection
+
+from orchestrator_site import database, environment
+
+logger = logging.getLogger(__name__)
+
+
+def require_broker() -> None:
+    if settings.CELERY_BROKER_URL == environment.MEMORY_BROKER:
+        raise ImproperlyConfigured(
+            "A separate worker or beat needs a broker: set CELERY_BROKER_URL, such as redis://HOST:6379/0."
+        )
+
+
+def warn_unless_database_is_ready() -> None:
+    """A service starts all the same, so that the order in which hosts boot does not matter."""
+    try:
+        database.require_ready()
+    except (ImproperlyConfigured, DatabaseError) as error:
+        logger.warning("%s", error)
+    connection.close()
+    if connection.vendor == "postgresql":
+        connection.close_pool()  # type: ignore[attr-defined]  # its threads would not survive a fork

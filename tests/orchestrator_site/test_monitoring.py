@@ -1,0 +1,113 @@
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from orchestrator_site.tasks import tell_outside_monitor
+from tenants import heartbeats
+from tests.support.programs import free_port
+
+
+def all_parts_run():
+    heartbeats.beat(heartbeats.SCHEDULER)
+    heartbeats.beat(heartbeats.WORKER)
+
+
+def problems(client):
+    response = client.get("/healthz")
+    assert response.status_code == (503 if response.json()["problems"] else 200)
+    return set(response.json()["problems"])
+
+
+def test_healthz_names_the_parts_that_have_gone_silent(clock, world, client):
+    assert problems(client) == {"scheduler", "worker"}
+    all_parts_run()
+    assert problems(client) == set()
+
+    clock.advance(seconds=31)
+    heartbeats.beat(heartbeats.SCHEDULER)
+    assert problems(client) == {"worker"}
+
+
+def test_healthz_fails_once_a_trigger_is_more_than_a_minute_overdue(clock, world, client):
+    world.time_trigger("0 0 9 * * ?")
+    world.time_trigger("0 30 8 * * ?", enabled=False)
+
+    for time, expected in [("09:01:00", set()), ("09:01:01", {"triggers"})]:
+        clock.set(f"2027-01-04 {time}")
+        all_parts_run()
+        assert problems(client) == expected
+    clock.tick()
+    assert problems(client) == set()
+
+
+def test_metrics_need_their_own_token(world, client, settings):
+    def status(token):
+        return client.get("/metrics", headers={"Authorization": f"Bearer {token}"}).status_code
+
+    assert status("") == 404
+    settings.METRICS_TOKEN = "scraper"
+    assert [status(token) for token in ("", "wröng", world.token(), "scraper")] == [401, 401, 401, 200]
+
+
+def test_metrics_give_the_load_and_the_lag(clock, world, client, settings):
+    settings.METRICS_TOKEN = "scraper"
+    world.add_items(world.queue(name='say "hi"\nnow'), 3)
+    world.time_trigger("0 * * * * ?", job_count=2)
+    world.robot()
+    clock.run_for(minutes=1)
+    clock.advance(seconds=75)
+
+    text = client.get("/metrics", headers={"Authorization": "Bearer scraper"}).text
+
+    samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
+    assert {
+        (each.name.removeprefix("orchestrator_"), *each.labels.values()): each.value for each in samples
+    } == {
+        ("database_up",): 1,
+        ("healthy",): 0,
+        ("scheduler_lag_seconds",): 15,
+        ("oldest_pending_job_seconds", "Default"): 75,
+        ("jobs_open", "pending", "Default"): 2,
+        ("triggers_enabled", "time", "Default"): 1,
+        ("robots_connected", "Default"): 1,
+        ("items_new", "Shared", 'say "hi"\nnow', "Default"): 3,
+    }
+
+
+@pytest.fixture
+def monitor(settings, monkeypatch):
+    """The paths that an outside monitor was asked for."""
+    asked = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_response(204)
+            self.end_headers()
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Handler) as listener:
+        settings.HEARTBEAT_URL = f"http://127.0.0.1:{listener.server_port}/ping/abc"
+        threading.Thread(target=listener.serve_forever).start()
+        yield asked
+        listener.shutdown()
+
+
+def test_the_outside_monitor_hears_only_of_health(world, monitor):
+    tell_outside_monitor()
+    assert monitor == []
+
+    all_parts_run()
+    tell_outside_monitor()
+    assert monitor == ["/ping/abc"]
+
+
+def test_a_monitor_that_is_down_is_logged_without_its_url(world, monitor, settings, caplog):
+    settings.HEARTBEAT_URL = f"http://127.0.0.1:{free_port()}/ping/abc"
+    all_parts_run()
+
+    tell_outside_monitor()
+
+    assert caplog.messages == ["The outside monitor did not take the heartbeat: ConnectError."]
