@@ -18,11 +18,12 @@ from django.conf import settings
 from tests.support.programs import free_port, wait_for
 
 BIN = Path(sys.executable).parent
-OURS = ("ORCHESTRATOR_", "DJANGO_", "DATABASE_URL", "CELERY_")
+# Without cached bytecode, every start would compile Django afresh.
+NOT_INHERITED = ("ORCHESTRATOR_", "DJANGO_", "DATABASE_URL", "CELERY_", "PYTHONDONTWRITEBYTECODE")
 
 
 def environment(**variables):
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(OURS)}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(NOT_INHERITED)}
     given = {name: str(value) for name, value in variables.items()}
     return {**inherited, "ORCHESTRATOR_TIME_ZONE": "UTC", "NO_PROXY": "127.0.0.1,localhost", **given}
 
