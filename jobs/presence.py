@@ -46,7 +46,7 @@ def note_contact(robot: Robot) -> None:
 def disconnect(robot: Robot, session: UUID) -> None:
     locking.lock(robot)
     if robot.session == session:
-        _mark_gone(robot, _("its agent left."))
+        mark_gone(robot, _("its agent left."))
 
 
 def fault_lost_jobs() -> None:
@@ -58,7 +58,7 @@ def fault_lost_jobs() -> None:
     for robot_id in list(silent.values_list("pk", flat=True)):
         with transaction.atomic():
             if robot := locking.locked(silent.filter(pk=robot_id)).first():
-                _mark_gone(robot, _("its robot was silent for 2 minutes."))
+                mark_gone(robot, _("its robot was silent for 2 minutes."))
                 message = _("Robot %(robot)s has been silent for 2 minutes.") % {"robot": robot}
                 raise_alert(Severity.ERROR, f"lost:{robot.pk}", robot, message)
 
@@ -77,7 +77,7 @@ def _robot_named(machine: Machine, hostname: str, account_name: str) -> Robot:
         )
 
 
-def _mark_gone(robot: Robot, cause: str) -> None:
+def mark_gone(robot: Robot, cause: str) -> None:
     robot.connected = False
     robot.save(update_fields=["connected"])
     _give_up_job(robot, cause)

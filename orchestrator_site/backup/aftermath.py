@@ -1,0 +1,39 @@
+"""A restored database does not know what ran after its backup. These steps keep that from running twice."""
+
+from datetime import datetime
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from jobs import presence
+from jobs.models import Robot
+from tenants import audit, editing
+from tenants.actor import Actor
+from tenants.alerts import raise_alert
+from tenants.models import Severity, Tenant
+from tenants.zones import spell
+from triggers import control
+
+
+@transaction.atomic
+def settle(made_at: datetime, *, hold: bool) -> None:
+    for tenant in Tenant.objects.order_by("pk"):
+        actor = Actor.for_command(tenant).because(_("A backup was restored."))
+        audit.record(actor, "restore", tenant, after={"backup_made_at": made_at.isoformat()})
+        robots = list(Robot.objects.filter(machine__tenant=tenant).order_by("pk"))
+        if hold:
+            _hold(actor, robots, made_at)
+        for robot in robots:
+            # Or its agent, having finished the job since, would be handed it again.
+            presence.mark_gone(robot, _("the database was restored from a backup."))
+
+
+def _hold(actor: Actor, robots: list[Robot], made_at: datetime) -> None:
+    control.set_paused(actor, actor.tenant, True)
+    for robot in robots:
+        editing.update(actor, robot, drained=True)
+    message = _(
+        "A backup of %(time)s was restored, so triggers are paused and robots are drained. Stop the pending "
+        "jobs and delete the items that were done after that time, then resume both."
+    ) % {"time": spell(made_at, actor.tenant.zone)}
+    raise_alert(Severity.ERROR, "restored", actor.tenant, message)

@@ -1,0 +1,34 @@
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError, CommandParser
+from django.db import connection
+
+from orchestrator_site import database
+from orchestrator_site.backup import archive
+
+
+class Command(BaseCommand):
+    help = "Write the database, the keys and the packages to one file. The server may keep running."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", metavar="FILE", type=Path)
+
+    def handle(self, *, file: Path, **options: Any) -> None:
+        database.require_reachable()
+        # Not `require_ready`: the time to back up is before migrating.
+        if not connection.introspection.table_names():
+            raise CommandError(f"The database {database.describe()} is empty: there is nothing to back up.")
+        if file.exists():
+            raise CommandError(f"{file} exists already: name a new file.")
+        try:
+            archive.write(file)
+        except OSError as error:
+            raise CommandError(f"Cannot write {file} ({error.strerror}).") from error
+        self.stdout.write(f"Wrote {file}. It holds keys: keep it private.")
+        if settings.ENCRYPTION_KEYS:
+            self.stdout.write(
+                "ORCHESTRATOR_ENCRYPTION_KEYS is not in it: back that up too."
+            )

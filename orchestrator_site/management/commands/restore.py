@@ -1,0 +1,30 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError, CommandParser, call_command
+
+from orchestrator_site import database
+from orchestrator_site.backup import aftermath, archive
+
+
+class Command(BaseCommand):
+    help = "Put a backup into an empty database and its data folder. Triggers are paused and robots drained."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", metavar="FILE", type=Path)
+        parser.add_argument(
+            "--resume", action="store_true", help="neither pause nor drain: nothing has run since the backup"
+        )
+
+    def handle(self, *, file: Path, resume: bool, **options: Any) -> None:
+        database.require_reachable()
+        try:
+            made_at = archive.restore(file)
+        except OSError as error:
+            raise CommandError(f"Cannot restore {file} ({error.strerror}).") from error
+        call_command("migrate", verbosity=0, skip_checks=True)
+        aftermath.settle(made_at, hold=not resume)
+        self.stdout.write(f"Restored the backup of {made_at:%Y-%m-%d %H:%M:%S %Z}.")
+        if not resume:
+            self.stdout.write("Triggers are paused and robots are drained, so that nothing runs twice.")
