@@ -10,7 +10,8 @@ from django.utils.translation import gettext_lazy as _
 
 from calendars.history import Difference, PastCalendar
 from calendars.models import CalendarChange, ChangedDate, ChangeKind
-from tenants.audit_search import IdFilter, spell
+from tenants.api.filters import IdFilter
+from tenants.audit_search import spell
 from tenants.csv_export import csv_response
 from tenants.models import Channel
 
@@ -45,9 +46,9 @@ def with_entries(changes: QuerySet[CalendarChange]) -> QuerySet[CalendarChange]:
     return changes.select_related("entry").defer("entry__before", "entry__after")
 
 
-def export(search: ChangeFilter) -> StreamingHttpResponse:
-    """A row for each date that the filter asks about, and one for each change that has no dates."""
-    return csv_response("non-working-day-changes.csv", COLUMNS, _rows(search.qs, search.dates))
+def export(changes: QuerySet[CalendarChange], dates: QuerySet[ChangedDate]) -> StreamingHttpResponse:
+    """A row for each of these dates of a change, and one for each change that has no dates."""
+    return csv_response("non-working-day-changes.csv", COLUMNS, _rows(changes, dates))
 
 
 def export_past(past: PastCalendar) -> StreamingHttpResponse:

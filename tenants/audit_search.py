@@ -5,23 +5,15 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import django_filters as filters
-from django import forms
-from django.core.validators import MaxValueValidator
 from django.db.models import Q, QuerySet
 from django.http import StreamingHttpResponse
 from django.utils.translation import gettext_lazy as _
 
+from tenants.api.filters import IdFilter
 from tenants.csv_export import csv_response
 from tenants.models import AuditEntry, Channel
 
 COLUMNS = ("id", "at", "actor", "channel", "action", "object_type", "object_id", "object_name", "reason")
-
-
-class IdFilter(filters.NumberFilter):
-    field_class = forms.IntegerField
-
-    def get_max_validator(self) -> MaxValueValidator:
-        return MaxValueValidator(2**63 - 1)
 
 
 class AuditFilter(filters.FilterSet):

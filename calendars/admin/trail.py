@@ -79,7 +79,8 @@ class CalendarChangeAdmin(SearchedAdmin):
 
     @route(Right.AUDIT, detail=False, methods=("GET",))
     def export(self, request: HttpRequest) -> StreamingHttpResponse:
-        return trail_search.export(self.search(request))
+        search = self.search(request)
+        return trail_search.export(search.qs, search.dates)
 
     @route(Right.AUDIT, detail=False, methods=("GET",))
     def past(self, request: HttpRequest) -> HttpResponseBase:

@@ -1,7 +1,6 @@
 from datetime import datetime
 
 from django.http import StreamingHttpResponse
-from django_filters.utils import translate_validation
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -97,10 +96,8 @@ class CalendarChangeViewSet(HistoryViewSet):
     @action(detail=False, pagination_class=None)
     def export(self, request: Request) -> StreamingHttpResponse:
         """The filtered changes as CSV, with a row for each date."""
-        search = trail_search.ChangeFilter(request.query_params, self.get_queryset())
-        if not search.is_valid():
-            raise translate_validation(search.errors)
-        return trail_search.export(search)
+        changes = self.filter_queryset(self.get_queryset())
+        return trail_search.export(changes, trail_search.ChangeFilter(request.query_params, changes).dates)
 
 
 class PastCalendarViewSet(ScopedViewSet):

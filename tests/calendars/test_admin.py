@@ -77,11 +77,11 @@ def test_a_past_calendar_and_a_difference_are_exported(clock, world, client, cal
     assert [row["action"] for row in table(client.get(f"{past}&since=2027-01-05T00:00"))] == ["removed"]
 
 
-def test_a_skipped_run_links_to_the_change_behind_it(clock, world, client, calendar):
+def test_a_skipped_run_links_to_the_change_behind_it(clock, world, calendar):
     world.time_trigger("0 0 9 20 * ?", calendar=calendar)
     clock.run_until("2027-01-21")
     change = CalendarChange.objects.get(kind="dates")
-    assert f"{CHANGES}{change.pk}/change/" in client.get("/admin/triggers/dayrecord/").text
+    assert f"{CHANGES}{change.pk}/change/" in signed_in(world.admin).get("/admin/triggers/dayrecord/").text
 
 
 def test_an_audit_entry_shows_each_field_before_and_after(world, client, calendar):

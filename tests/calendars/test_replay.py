@@ -93,7 +93,7 @@ class Paths:
 
 
 def existing():
-    return list(Calendar.objects.order_by("pk").values_list("pk", flat=True))
+    return list(Calendar.objects.filter(tenant__name="Other").order_by("pk").values_list("pk", flat=True))
 
 
 def as_stored(pk):
@@ -120,8 +120,8 @@ def days_off_by_the_changes_page(pk):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_replaying_the_trail_gives_every_calendar_at_every_moment(clock, world, seed):
-    paths = Paths(world, seed)
+def test_replaying_the_trail_gives_every_calendar_at_every_moment(clock, other_world, seed):
+    paths = Paths(other_world, seed)
     steps = [name for name in vars(Paths) if name[0] != "_" for _ in range(1 if "delete" in name else 4)]
     paths.random.shuffle(steps)
     moments = []

@@ -51,7 +51,7 @@ def test_changes_are_found_by_calendar_actor_date_and_time(clock, world, calenda
     assert summaries(auditor, "date=2027-12-24") == both
     assert summaries(auditor, "date_from=2027-06-01&date_to=2027-12-30") == both
     assert summaries(auditor, f"actor={operator.username}") == both[:1]
-    assert summaries(auditor, "since=2027-02-01T00:00Z&until=2027-02-02T00:00Z") == both[:1]
+    assert summaries(auditor, "kind=dates&since=2027-02-01T00:00Z&until=2027-02-02T00:00Z") == both[:1]
 
 
 def test_all_else_that_decides_which_days_are_worked_is_shown(world, calendar, auditor):

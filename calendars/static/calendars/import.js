@@ -5,6 +5,9 @@ const form = document.getElementById("import");
 const plan = document.getElementById("plan");
 let latest = 0;
 
+// Keeps Unfold's handler off: it expects its own widget around every file input, and throws without it.
+form.elements.file.hasChangeListener = true;
+
 const ticked = (...effects) =>
   effects.flatMap((effect) => [...plan.querySelectorAll(`[data-effect=${effect}] .lines input:checked`)]);
 
