@@ -97,7 +97,7 @@ class StopJobSerializer(StrictSerializer):
 
 
 class StopJobsSerializer(StopJobSerializer):
-    jobs = ScopedRelation(queryset=Job.objects.only("folder", "ended_at"), many=True, allow_empty=False)
+    jobs = ScopedRelation(queryset=Job.objects.select_related("folder"), many=True, allow_empty=False)
 
 
 class RestartJobSerializer(StrictSerializer):

@@ -71,7 +71,7 @@ class JobViewSet(HistoryViewSet):
     def bulk_stop(self, request: Request) -> Response:
         """Stop several jobs. The answer leaves out those that had already ended."""
         asked = self.read(shapes.StopJobsSerializer)
-        jobs = self.get_queryset().filter(pk__in=[job.pk for job in asked["jobs"]]).order_by("pk")
+        jobs = sorted(asked["jobs"], key=lambda job: job.pk)
         for job in jobs:
             self.actor.require(Right.OPERATE, job)
         stopped = []

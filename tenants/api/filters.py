@@ -74,7 +74,7 @@ class FilterBackend(rest_framework.DjangoFilterBackend):
     filterset_base = Filters
 
     def filter_queryset(self, request: Request, queryset: Any, view: Any) -> Any:
-        if getattr(view, "action", None) not in ("list", "export"):
+        if view.detail:
             return queryset
         filters = getattr(self.get_filterset_class(view, queryset), "base_filters", ())
         known = [*filters, *pagination.PARAMETERS, *getattr(view, "query_parameters", ())]

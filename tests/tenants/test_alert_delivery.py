@@ -4,6 +4,7 @@ import email
 import email.policy
 import socket
 import socketserver
+import ssl
 import sys
 import threading
 import time
@@ -12,6 +13,7 @@ from http.server import BaseHTTPRequestHandler
 from ipaddress import ip_address, ip_network
 
 import pytest
+import trustme
 from django.db import transaction
 from standardwebhooks import Webhook, WebhookVerificationError
 
@@ -56,8 +58,10 @@ class Smtp(socketserver.StreamRequestHandler):
 
 
 @contextmanager
-def serving(handler):
+def serving(handler, tls=None):
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         server.received, server.status, server.port = [], 204, server.server_address[1]
         server.url, server.daemon_threads = f"http://127.0.0.1:{server.port}/hook", True
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
@@ -241,6 +245,21 @@ def test_the_address_that_was_checked_is_the_one_connected_to(world, named_recei
 
     assert named_receiver.received[0][1]["Host"] == f"hooks.test:{named_receiver.port}"
     assert named_receiver.lookups == 1
+
+
+@pytest.mark.parametrize(("certified", "result"), [("hooks.test", "HTTP 204"), ("other.test", "mismatch")])
+def test_https_checks_the_certificate_against_the_name(world, named_receiver, monkeypatch, certified, result):
+    authority, trust = trustme.CA(), ssl.create_default_context()
+    authority.configure_trust(trust)
+    monkeypatch.setattr(webhooks, "_tls", lambda: trust)
+    identity = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert(certified).configure_cert(identity)
+    with serving(Hook, identity) as server:
+        world.create(AlertDestination, kind="webhook", url=f"https://hooks.test:{server.port}/")
+        alert(world)
+        tasks.send_alerts()
+
+    assert result in results()[0]
 
 
 def test_a_name_for_a_non_public_address_gets_nothing(world, named_receiver, settings):

@@ -171,3 +171,37 @@ def test_a_preview_names_what_is_wrong(api, field, value, words):
 
     assert refusal.status_code == 400
     assert words in refusal.json()[field][0]
+
+
+def test_a_bulk_action_changes_all_triggers_or_none(clock, world, api):
+    triggers = [world.queue_trigger(), world.time_trigger("0 0 9 4 1 ? 2027", name="Once")]
+    ids = [trigger.pk for trigger in triggers]
+    assert api.post("/api/v1/triggers/bulk/", {"action": "disable", "triggers": ids}).status_code == 204
+    clock.advance(days=1)
+
+    refusal = api.post("/api/v1/triggers/bulk/", {"action": "enable", "triggers": ids})
+
+    assert refusal.json()["triggers"][0].startswith("Once: ")
+    assert api.get("/api/v1/triggers/?enabled=true").json()["results"] == []
+    api.post("/api/v1/triggers/bulk/", {"action": "delete", "triggers": ids})
+    assert api.get("/api/v1/triggers/").json()["results"] == []
+
+
+def test_the_diagnosis_says_why_nothing_runs(world, api):
+    trigger = world.time_trigger(enabled=False)
+
+    findings = api.get(f"{TIME}{trigger.pk}/diagnosis/").json()["findings"]
+
+    assert "disabled" in [finding["code"] for finding in findings]
+
+
+def test_the_forecast_counts_runs_and_skips_by_day(clock, world, api):
+    trigger = world.time_trigger("0 0 9,15 * * ?", calendar=world.calendar("2027-01-05"))
+
+    (row,) = api.get("/api/v1/forecast/?days=2").json()["results"]
+
+    assert row["trigger"] == trigger.pk
+    assert [(day["date"], day["runs"], day["skipped"]) for day in row["days"]] == [
+        ("2027-01-04", 2, 0),
+        ("2027-01-05", 0, 2),
+    ]

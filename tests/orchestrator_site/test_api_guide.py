@@ -1,0 +1,20 @@
+import re
+from functools import partial
+from pathlib import Path
+
+import httpx
+from django.core.wsgi import get_wsgi_application
+
+GUIDE = Path(__file__).parents[2] / "docs" / "api.md"
+
+
+def test_the_guides_examples_run_in_order(world, monkeypatch):
+    monkeypatch.setenv("ORCHESTRATOR_URL", "http://testserver")
+    monkeypatch.setenv("ORCHESTRATOR_TOKEN", world.token())
+    monkeypatch.setattr(
+        httpx, "Client", partial(httpx.Client, transport=httpx.WSGITransport(get_wsgi_application()))
+    )
+
+    exec("\n".join(re.findall(r"```python\n(.*?)```", GUIDE.read_text(), re.DOTALL)), {})
+
+    assert [job.process_name for job in world.jobs()] == ["Payroll", *["Book invoices"] * 3, "Payroll"]

@@ -1,0 +1,23 @@
+from playwright.sync_api import expect
+
+from tenants.models import AlertDestination
+
+
+def test_the_destination_form_offers_the_field_of_the_chosen_type(world, browse):
+    page = browse(world.admin, "/admin/tenants/alertdestination/add/")
+    page.fill("#id_name", "On call")
+    page.select_option("#id_kind", "email")
+    expect(page.locator("#id_url")).to_be_hidden()
+    page.fill("#id_recipients", "ops@example.com")
+    page.locator("[name=_save]").click()
+
+    page.get_by_role("link", name="On call").last.click()
+
+    expect(page.locator("#id_recipients")).to_be_visible()
+    assert AlertDestination.objects.get().recipients == ["ops@example.com"]
+
+
+def test_the_api_docs_show_the_routes(browse):
+    page = browse(None, "/api/docs/")
+
+    expect(page.get_by_role("link", name="time-triggers", exact=True)).to_be_visible()
