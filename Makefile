@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock
 
-.PHONY: run test bench lint dev lock
+.PHONY: run test bench faults lint dev lock
 
 run: .venv/run.stamp
 	@exec $(BIN)/orchestrator up --demo $(ARGS)
@@ -13,6 +13,9 @@ test: dev
 
 bench: dev
 	$(BIN)/python -m benchmarks $(ARGS)
+
+faults: dev
+	$(BIN)/python -m tests.faults $(ARGS)
 
 lint: dev
 	$(BIN)/ruff check .

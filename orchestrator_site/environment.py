@@ -17,7 +17,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 SQLITE, POSTGRESQL = "django.db.backends.sqlite3", "django.db.backends.postgresql"
 SMTP_PORTS = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}
-MEMORY_BROKER = "memory://"
+MEMORY_BROKER = "memory://localhost/"  # without a host, kombu warns
 
 
 def text(name: str) -> str:
@@ -75,7 +75,7 @@ def url(name: str, *schemes: str) -> SplitResult:
 
 
 def broker() -> str:
-    if text("CELERY_BROKER_URL") in {"", MEMORY_BROKER}:
+    if text("CELERY_BROKER_URL") in {"", "memory://"}:
         return MEMORY_BROKER
     given = url("CELERY_BROKER_URL", "redis", "rediss")
     require_extra("redis", "Redis")

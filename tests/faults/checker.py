@@ -1,0 +1,157 @@
+"""The promises, checked against what the API tells and what jobs wrote down.
+
+It imports nothing of the product.
+No check depends on how fast anything ran: a slow machine gives more missed runs, never a violation.
+"""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+
+CLOCK_ERROR = 0.25  # seconds by which two processes' readings of the database's clock may differ
+
+
+@dataclass
+class Limits:
+    runtimes: int
+    queue_jobs: int
+    pending: int
+
+
+@dataclass
+class Evidence:
+    limits: Limits
+    until: datetime
+    time_triggers: list[dict]
+    queue_trigger: int
+    capped_process: int
+    served_processes: list[int]
+    firings: dict[int, list[dict]]
+    jobs: list[dict]
+    items: list[dict]
+    alerts: list[dict]
+    acknowledged: list[str]  # references
+    ledger: list[str]
+    server_errors: list[str]
+    agents_killed: int = 0
+    jobs_killed: int = 0
+    long_outages: int = 0
+
+
+def violations(evidence):
+    checks = (instants, job_counts, runs, failures, items, limits, alerts)
+    return [violation for check in checks for violation in check(evidence)]
+
+
+def instants(evidence):
+    """Each due instant is in exactly one firing."""
+    for trigger in evidence.time_triggers:
+        period, name = trigger["period"], trigger["name"]
+        recorded = Counter()
+        for firing in evidence.firings[trigger["id"]]:
+            first, last = (int(_seconds(firing[key])) for key in ("scheduled_for", "last_scheduled_for"))
+            recorded.update(covered := range(first, last + 1, period))
+            if len(covered) != firing["count"]:
+                yield f"{name}: firing {firing['id']} counts {firing['count']} runs, but spans {len(covered)}"
+        due = range(int(_seconds(trigger["next_run_at"])), int(evidence.until.timestamp()), period)
+        yield from (f"{name}: instant {at} is lost" for at in due if at not in recorded)
+        yield from (f"{name}: instant {at} fired {n} times" for at, n in recorded.items() if n > 1)
+        yield from (f"{name}: instant {at} was never due" for at in recorded if at < due.start or at % period)
+
+
+def job_counts(evidence):
+    """An instant has the jobs that its firing claims, and no more than the trigger asks for."""
+    for trigger in evidence.time_triggers:
+        made = Counter(job["scheduled_for"] for job in evidence.jobs if job["trigger"] == trigger["id"])
+        claimed = Counter()
+        for firing in evidence.firings[trigger["id"]]:
+            claimed[firing["scheduled_for"]] += firing["jobs_created"]
+        for at in made | claimed:
+            if made[at] != claimed[at] or made[at] > trigger["job_count"]:
+                yield f"{trigger['name']}: {at} has {made[at]} jobs, and its firings claim {claimed[at]}"
+
+
+def runs(evidence):
+    """No job, and no attempt at an item, ran twice. What is called successful really ran."""
+    ran = Counter(evidence.ledger)
+    yield from (f"{what} ran {n} times" for what, n in ran.items() if n > 1)
+    done = [f"job {job['key']}" for job in evidence.jobs if job["state"] == "successful"]
+    done += [f"item {item['id']}" for item in evidence.items if item["status"] == "successful"]
+    yield from (f"{what} is successful, but never ran" for what in done if what not in ran)
+    known = {f"job {job['key']}" for job in evidence.jobs if job["started_at"]}
+    known |= {f"item {item['id']}" for item in evidence.items if item["started_at"]}
+    yield from (f"{what} ran, but the server does not know it" for what in ran if what not in known)
+
+
+def failures(evidence):
+    """Every job ended, and only a kill of its own agent or process made it fail."""
+    served = [job for job in evidence.jobs if job["process"] in evidence.served_processes]
+    yield from (f"job {job['id']} is still {job['state']}" for job in served if not job["ended_at"])
+    failed = [job for job in served if job["ended_at"] and job["state"] != "successful"]
+    unknown = [job["id"] for job in failed if job["outcome_unknown"]]
+    others = [(job["id"], job["info"]) for job in failed if not job["outcome_unknown"]]
+    if len(unknown) > evidence.agents_killed:
+        yield f"jobs {unknown} have an unknown outcome, but {evidence.agents_killed} agents were killed"
+    if len(others) > evidence.jobs_killed:
+        yield f"jobs {others} failed, but {evidence.jobs_killed} were killed"
+    yield from (f"{error} without Retry-After" for error in evidence.server_errors)
+
+
+def items(evidence):
+    """An acknowledged item is stored once, and ends successful unless a lost job may still hold it."""
+    attempts = defaultdict(list)
+    for item in sorted(evidence.items, key=lambda each: each["id"]):
+        attempts[item["reference"]].append(item)
+    lost_jobs = {job["id"] for job in evidence.jobs if job["outcome_unknown"]}
+    yield from (f"item {each} is lost" for each in evidence.acknowledged if each not in attempts)
+    yield from (
+        f"item {each} was never acknowledged" for each in attempts.keys() - set(evidence.acknowledged)
+    )
+    for reference, (*earlier, last) in attempts.items():
+        if [each["retry_number"] for each in (*earlier, last)] != list(range(len(earlier) + 1)):
+            yield f"item {reference} is stored twice"
+        if any(each["status"] not in {"retried", "abandoned"} for each in earlier):
+            yield f"item {reference} was tried again without cause"
+        if last["status"] != "successful" and not (
+            last["status"] == "in_progress" and last["job"] in lost_jobs
+        ):
+            yield f"item {reference} is stranded: it is {last['status']}"
+
+
+def limits(evidence):
+    jobs, allowed = evidence.jobs, evidence.limits
+    own = [job for job in jobs if job["trigger"] == evidence.queue_trigger]
+    peaks = {
+        "jobs of the queue trigger": (_peak(own, "created_at"), allowed.queue_jobs),
+        "jobs on the machine": (_peak(jobs, "started_at"), allowed.runtimes),
+        "pending jobs": (sum(job["process"] == evidence.capped_process for job in jobs), allowed.pending),
+    }
+    for host in {job["hostname"] for job in jobs} - {""}:
+        peaks[f"jobs on {host}"] = _peak([job for job in jobs if job["hostname"] == host], "started_at"), 1
+    yield from (f"{peak} {what} at once, over {most}" for what, (peak, most) in peaks.items() if peak > most)
+
+
+def alerts(evidence):
+    """Missed runs and long outages are never silent."""
+    missed = any(each["outcome"] == "missed" for firings in evidence.firings.values() for each in firings)
+    raised = [
+        each
+        for each in evidence.alerts
+        if each["severity"] == "error" and "could not fire from" in each["message"]
+    ]
+    if len(raised) < max(evidence.long_outages, missed):
+        yield "an outage raised no Error alert"
+
+
+def _peak(jobs, since):
+    """The most that overlapped."""
+    spans = [
+        (_seconds(job[since]) + CLOCK_ERROR, _seconds(job["ended_at"]))
+        for job in jobs
+        if job[since] and job["ended_at"]
+    ]
+    return max((sum(start <= at < end for start, end in spans) for at, _end in spans), default=0)
+
+
+def _seconds(instant):
+    return datetime.fromisoformat(instant).timestamp()

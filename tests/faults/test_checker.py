@@ -1,0 +1,91 @@
+"""Each check can fail: sound evidence is spoilt in one way at a time."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.faults.checker import Evidence, Limits, violations
+
+
+def at(second):
+    return datetime.fromtimestamp(second, UTC).isoformat()
+
+
+def firing(outcome, first, last, jobs):
+    span = {"scheduled_for": at(first), "last_scheduled_for": at(last), "count": last - first + 1}
+    return {"id": first, "outcome": outcome, "jobs_created": jobs, **span}
+
+
+def job(number, trigger, start):
+    times = {
+        "created_at": at(start),
+        "started_at": at(start),
+        "ended_at": at(start + 5),
+        "scheduled_for": at(0),
+    }
+    ended = {"state": "successful", "outcome_unknown": False, "info": ""}
+    return {"id": number, "key": number, "trigger": trigger, "process": 1, "hostname": "h", **times, **ended}
+
+
+@pytest.fixture
+def sound():
+    item = {
+        "id": 1,
+        "reference": "a",
+        "status": "successful",
+        "retry_number": 0,
+        "job": 2,
+        "started_at": at(11),
+    }
+    return Evidence(
+        limits=Limits(runtimes=1, queue_jobs=1, pending=0),
+        until=datetime.fromtimestamp(4, UTC),
+        time_triggers=[{"id": 1, "name": "t", "period": 1, "job_count": 1, "next_run_at": at(0)}],
+        queue_trigger=2,
+        capped_process=9,
+        served_processes=[1],
+        firings={1: [firing("started", 0, 0, jobs=1), firing("missed", 1, 3, jobs=0)]},
+        jobs=[job(1, trigger=1, start=0), job(2, trigger=2, start=10), job(3, trigger=2, start=20)],
+        items=[item],
+        alerts=[{"severity": "error", "message": "Triggers could not fire from about noon"}],
+        acknowledged=["a"],
+        ledger=["job 1", "job 2", "job 3", "item 1"],
+        server_errors=[],
+    )
+
+
+SPOILT = {
+    "instant 1 is lost": lambda e: e.firings[1].pop(),
+    "instant 2 fired 2 times": lambda e: e.firings[1].append(firing("missed", 2, 2, jobs=0)),
+    "instant -1 was never due": lambda e: e.firings[1].append(firing("missed", -1, -1, jobs=0)),
+    "counts 9 runs": lambda e: e.firings[1][1].update(count=9),
+    "has 2 jobs": lambda e: e.jobs[1].update(trigger=1),
+    "has 0 jobs": lambda e: e.jobs.pop(0),
+    "job 1 ran 2 times": lambda e: e.ledger.append("job 1"),
+    "item 1 ran 2 times": lambda e: e.ledger.append("item 1"),
+    "never ran": lambda e: e.ledger.remove("job 3"),
+    "does not know it": lambda e: e.ledger.append("job 7"),
+    "is still running": lambda e: e.jobs[0].update(state="running", ended_at=None),
+    "unknown outcome": lambda e: e.jobs[0].update(state="faulted", outcome_unknown=True),
+    "failed, but 0 were killed": lambda e: e.jobs[0].update(state="faulted"),
+    "without Retry-After": lambda e: e.server_errors.append("GET jobs/: 500"),
+    "item a is lost": lambda e: e.items.clear(),
+    "never acknowledged": lambda e: e.acknowledged.clear(),
+    "stored twice": lambda e: e.items.append(e.items[0] | {"id": 2}),
+    "without cause": lambda e: e.items.append(e.items[0] | {"id": 2, "retry_number": 1}),
+    "stranded: it is in_progress": lambda e: e.items[0].update(status="in_progress"),
+    "2 jobs of the queue trigger": lambda e: e.jobs[2].update(created_at=at(12)),
+    "2 jobs on the machine": lambda e: e.jobs[1].update(started_at=at(2), hostname="other"),
+    "2 jobs on h": lambda e: e.jobs[1].update(started_at=at(2)),
+    "1 pending jobs": lambda e: e.jobs[0].update(process=9),
+    "no Error alert": lambda e: e.alerts.clear(),
+}
+
+
+@pytest.mark.parametrize("violation", SPOILT)
+def test_the_checker_notices(sound, violation):
+    assert violations(sound) == []
+
+    SPOILT[violation](sound)
+
+    assert any(violation in found for found in violations(sound))

@@ -1,0 +1,45 @@
+"""`orchestrator` with its guards against double firing taken out, to show that the checker notices.
+
+The run drops the third guard, the unique index.
+"""
+
+import os
+from types import SimpleNamespace
+
+import django
+from django.db import connection
+
+from orchestrator_site import cli
+
+
+def remove_guards():
+    from triggers import due, firing
+
+    _replace(firing, "_drop_what_has_run", lambda batch: None)
+    if connection.vendor == "postgresql":
+        _replace(due, "locking", SimpleNamespace(locked=lambda rows, skip=False: rows))
+    else:  # one scheduler and no row locks: there the guard is the cursor
+        _replace(firing, "bulk", SimpleNamespace(update=_every_other_time(firing.bulk.update)))
+
+
+def _replace(module, name, value):
+    assert hasattr(module, name)
+    setattr(module, name, value)
+
+
+def _every_other_time(function):
+    calls = []
+
+    def forgetful(*arguments):
+        calls.append(None)
+        if len(calls) % 2 == 0:
+            function(*arguments)
+
+    return forgetful
+
+
+if __name__ == "__main__":
+    os.environ["DJANGO_SETTINGS_MODULE"] = "orchestrator_site.settings"
+    django.setup()
+    remove_guards()
+    cli.main()
