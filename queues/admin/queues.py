@@ -70,7 +70,7 @@ class QueueAdmin(EditorAdmin):
 
     @admin.display(description=_("name"), ordering="name")
     def queue(self, queue: Queue) -> str:
-        shared = _("%s, shared") % queue.folder if queue.shared_with.all() else queue.folder
+        shared = _("%s and other folders") % queue.folder if queue.shared_with.all() else queue.folder
         return display.with_note(display.link_to(queue, "overview"), shared)
 
     @admin.display(description=_("trigger"))
