@@ -3,7 +3,7 @@ import pytest
 from tenants import tenancy
 from tenants.models import DEFAULT_TENANT, Tenant
 from tests.support.browser import browse, chromium, site_url  # noqa: F401 - fixtures
-from tests.support.database import db, django_db_setup, postgres  # noqa: F401 - fixtures
+from tests.support.database import db, django_db_setup, module_db, postgres  # noqa: F401 - fixtures
 from tests.support.server import new_server, server, shared_server  # noqa: F401 - fixtures
 from tests.support.time import Clock
 from tests.support.world import World

@@ -88,7 +88,8 @@ class ProcessAdmin(EditorAdmin):
         if self.allows(request, Right.OPERATE, obj):
             url = reverse("admin:triggers_timetrigger_add", query={"process": obj.pk})
             buttons.append(display.link_button(url, _("Add time trigger")))
-        if obj.package_id and (url := display.page_of("packagerequirements", obj.pk) or ""):
+        if obj.package_id:
+            url = reverse("admin:triggers_packagerequirements_change", args=[obj.pk])
             buttons.append(display.link_button(url, _("Package requirements")))
         return buttons
 

@@ -1,11 +1,10 @@
 """The side menu. An entry shows to those who may open its page; a section opens its first such entry."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from django.http import HttpRequest
-from django.urls import NoReverseMatch, resolve, reverse
+from django.urls import resolve, reverse
 from django.utils.translation import gettext_lazy as _
 
 SECTIONS: list[tuple[Any, str, dict[str, Any]]] = [
@@ -113,10 +112,7 @@ def menu_for(request: HttpRequest) -> list[Section]:
 
 
 def _entries(request: HttpRequest, pages: dict[str, Any]) -> list[Entry]:
-    entries = []
-    for name, title in pages.items():
-        with suppress(NoReverseMatch):
-            entries.append(Entry(title, reverse(f"admin:{name}")))
+    entries = [Entry(title, reverse(f"admin:{name}")) for name, title in pages.items()]
     return [entry for entry in entries if _may_open(request, entry.url)]
 
 

@@ -13,9 +13,10 @@ from jobs.admin.machines import connect_command
 from jobs.eligibility import open_jobs
 from jobs.models import Job, JobState, Machine, Process, Robot, RobotState
 from orchestrator_site import health
-from queues.models import ItemStatus, Queue, QueueItem
+from queues.counting import items_in
+from queues.models import ItemStatus, Queue
 from tenants import clock
-from tenants.admin.lists import rough_count
+from tenants.admin.lists import COUNTED_AHEAD, rough_count, spell_count
 from tenants.admin.workspace import Workspace
 from tenants.models import Alert, Folder, Severity
 from tenants.rights import Right
@@ -68,11 +69,13 @@ class Overview:
         return counts
 
     def backlogs(self) -> list[dict[str, Any]]:
-        queues = self._seen(Queue.objects.all())
-        waiting = QueueItem.objects.filter(status=ItemStatus.NEW, queue__in=queues)
-        longest = list(waiting.values_list("queue").annotate(count=Count("pk")).order_by("-count")[:ROWS])
-        named = Queue.objects.in_bulk([queue for queue, _count in longest])
-        return [{"queue": named[queue], "count": count, "most": longest[0][1]} for queue, count in longest]
+        counted = Queue.objects.annotate(waiting=items_in(ItemStatus.NEW, at_most=COUNTED_AHEAD))
+        longest = list(self._seen(counted).order_by("-waiting", "name")[:ROWS])
+        return [
+            {"queue": queue, "count": spell_count(queue.waiting), "share": queue.waiting / longest[0].waiting}
+            for queue in longest
+            if queue.waiting
+        ]
 
     def next_runs(self) -> QuerySet[Trigger]:
         coming = Trigger.objects.filter(enabled=True, next_run_at__isnull=False)

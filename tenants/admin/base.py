@@ -1,12 +1,10 @@
 """The base of every admin page: it scopes rows and choices, and sends changes through the model's editor."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.contrib.admin import ShowFacets
-from django.contrib.admin.views.main import PAGE_VAR
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import models, transaction
 from django.db.models import QuerySet
@@ -18,13 +16,12 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods
 from timezone_field import TimeZoneField
-from unfold.admin import ModelAdmin
 
 from tenants import audit, editing
 from tenants.admin import display
 from tenants.admin.fields import JsonField, ZoneField
 from tenants.admin.forms import EditorForm, ServiceForm, show_refusal
-from tenants.admin.lists import CappedPaginator
+from tenants.admin.lists import ListAdmin
 from tenants.admin.routes import Route, go_back
 from tenants.admin.workspace import actor_of, workspace_of
 from tenants.models import DEFAULT_FOLDER, AuditEntry, Folder, Scoped
@@ -33,33 +30,12 @@ from tenants.rights import Right
 FIELD_CLASSES: dict[type, type[forms.Field]] = {models.JSONField: JsonField, TimeZoneField: ZoneField}
 
 
-class ScopedAdmin(ModelAdmin):
+class ScopedAdmin(ListAdmin):
     """A model without an editor is read-only here, but for its routes."""
-
-    data_fields: ClassVar[tuple[str, ...]] = ()  # left out for those who may not read data
-    show_full_result_count = False
-    show_facets = ShowFacets.NEVER
-    list_per_page = 50
-    list_fullwidth = True
-    list_refresh_seconds = 0  # above 0, the list keeps itself up to date
-    empty_title: Any = ""
-    empty_text: Any = ""  # what an empty list says
-    empty_value_display = display.NOTHING
-
-    def row_buttons(self, request: HttpRequest, obj: Any) -> list[str]:
-        """Buttons at the end of a list's row."""
-        return []
 
     def page_buttons(self, request: HttpRequest, obj: Any) -> list[str]:
         """Buttons at the top of an object's page."""
         return self.row_buttons(request, obj)
-
-    def list_buttons(self, request: HttpRequest) -> list[str]:
-        """Buttons at the top of the list, beside Add."""
-        return []
-
-    def prepare_rows(self, request: HttpRequest, rows: list[Any]) -> None:
-        """Attach to a page of rows what its columns need, with one query for them all."""
 
     def allows(self, request: HttpRequest, right: Right, obj: Scoped | None = None) -> bool:
         workspace = workspace_of(request)
@@ -89,11 +65,6 @@ class ScopedAdmin(ModelAdmin):
     def has_operate_permission(self, request: HttpRequest) -> bool:
         return self.allows(request, Right.OPERATE)
 
-    def get_changelist_instance(self, request: HttpRequest) -> Any:
-        page = super().get_changelist_instance(request)
-        self.prepare_rows(request, list(page.result_list))
-        return page
-
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         rows = actor_of(request).visible(super().get_queryset(request))
         workspace, page = workspace_of(request), request.resolver_match
@@ -101,30 +72,6 @@ class ScopedAdmin(ModelAdmin):
         if workspace and page and str(page.url_name).endswith("_changelist") and self.model is not Folder:
             return workspace.narrow(rows)
         return rows
-
-    def get_list_display(self, request: HttpRequest) -> list[Any]:
-        def buttons(obj: Scoped) -> str:
-            return display.button_row(self.row_buttons(request, obj))
-
-        buttons.short_description = _("Actions")  # type: ignore[attr-defined]
-        has_buttons = type(self).row_buttons is not ScopedAdmin.row_buttons
-        return [*super().get_list_display(request), *[buttons] * has_buttons]
-
-    def get_paginator(self, request: HttpRequest, queryset: Any, per_page: int, *args: Any) -> Any:
-        page = request.GET.get(PAGE_VAR, "")
-        return CappedPaginator(queryset, per_page, max(1, int(page[:9])) if page.isdecimal() else 1)
-
-    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
-        # Filtering by a field in the address would give its values away, one guess at a time.
-        secret = {field.name for field in self.opts.fields if _is_private(field)}.union(self.data_fields)
-        return lookup.split("__")[0] not in secret and super().lookup_allowed(lookup, value, request)
-
-    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        ours = {
-            "title": capfirst(self.opts.verbose_name_plural),
-            "buttons": lambda: self.list_buttons(request),
-        }
-        return super().changelist_view(request, ours | (extra_context or {}))
 
     def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **kwargs: Any) -> Any:
         if obj := context.get("original"):
@@ -244,11 +191,6 @@ class ScopedAdmin(ModelAdmin):
             messages.error(request, " ".join(refusal.messages))
             response = None
         return go_back(request, self.url("changelist")) if response is None else response
-
-
-def _is_private(field: Any) -> bool:
-    is_text = isinstance(field, models.CharField | models.TextField | models.BinaryField)
-    return isinstance(field, models.JSONField) or (is_text and not field.editable and not field.choices)
 
 
 class SavingAdmin(ScopedAdmin):

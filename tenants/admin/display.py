@@ -61,7 +61,7 @@ def link_to(obj: Model | None, page: str = "change") -> str:
 def page_of(object_type: str, object_id: int) -> str | None:
     """The address of what an alert or a job points at, by its model's name."""
     for app in apps.get_app_configs():
-        for page in ("detail", "change") if object_type in app.models else ():
+        for page in ("detail", "overview", "change") if object_type in app.models else ():
             with suppress(NoReverseMatch):
                 return reverse(f"admin:{app.label}_{object_type}_{page}", args=[object_id])
     return None

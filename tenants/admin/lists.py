@@ -1,12 +1,18 @@
-"""Filters and paging of list pages."""
+"""List pages: their buttons, filters and paging."""
 
-from typing import Any
+from typing import Any, ClassVar
 
-from django.contrib.admin import FieldListFilter, RelatedFieldListFilter
+from django.contrib.admin import FieldListFilter, RelatedFieldListFilter, ShowFacets
+from django.contrib.admin.views.main import PAGE_VAR
 from django.core.paginator import Paginator
-from django.http import HttpRequest
+from django.db import models
+from django.http import HttpRequest, HttpResponse
 from django.utils.functional import cached_property
+from django.utils.text import capfirst
+from django.utils.translation import gettext as _
+from unfold.admin import ModelAdmin
 
+from tenants.admin import display
 from tenants.admin.workspace import actor_of
 
 COUNTED_AHEAD = 10_000
@@ -17,8 +23,11 @@ def count_up_to(rows: Any, cap: int = COUNTED_AHEAD) -> int:
 
 
 def rough_count(rows: Any) -> str:
-    """A count for people to read, which stops at a cap: 12, or 10,000+."""
-    count = count_up_to(rows)
+    return spell_count(count_up_to(rows))
+
+
+def spell_count(count: int) -> str:
+    """A count that may have stopped at the cap: 12, or 10,000+."""
     return f"{count:,}{'+' if count == COUNTED_AHEAD else ''}"
 
 
@@ -53,3 +62,62 @@ class CappedPaginator(Paginator):
     @property
     def capped(self) -> bool:
         return self.count == self.cap
+
+
+class ListAdmin(ModelAdmin):
+    """The list page of a ScopedAdmin."""
+
+    data_fields: ClassVar[tuple[str, ...]] = ()  # left out for those who may not read data
+    show_full_result_count = False
+    show_facets = ShowFacets.NEVER
+    list_per_page = 50
+    list_fullwidth = True
+    list_refresh_seconds = 0  # above 0, the list keeps itself up to date
+    empty_title: Any = ""
+    empty_text: Any = ""  # what an empty list says
+    empty_value_display = display.NOTHING
+
+    def row_buttons(self, request: HttpRequest, obj: Any) -> list[str]:
+        """Buttons at the end of a list's row."""
+        return []
+
+    def list_buttons(self, request: HttpRequest) -> list[str]:
+        """Buttons at the top of the list, beside Add."""
+        return []
+
+    def prepare_rows(self, request: HttpRequest, rows: list[Any]) -> None:
+        """Attach to a page of rows what its columns need, with one query for them all."""
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        page = super().get_changelist_instance(request)
+        self.prepare_rows(request, list(page.result_list))
+        return page
+
+    def get_list_display(self, request: HttpRequest) -> list[Any]:
+        def buttons(obj: Any) -> str:
+            return display.button_row(self.row_buttons(request, obj))
+
+        buttons.short_description = _("Actions")  # type: ignore[attr-defined]
+        has_buttons = type(self).row_buttons is not ListAdmin.row_buttons
+        return [*super().get_list_display(request), *[buttons] * has_buttons]
+
+    def get_paginator(self, request: HttpRequest, queryset: Any, per_page: int, *args: Any) -> Any:
+        page = request.GET.get(PAGE_VAR, "")
+        return CappedPaginator(queryset, per_page, max(1, int(page[:9])) if page.isdecimal() else 1)
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        # Filtering by a field in the address would give its values away, one guess at a time.
+        secret = {field.name for field in self.opts.fields if _is_private(field)}.union(self.data_fields)
+        return lookup.split("__")[0] not in secret and super().lookup_allowed(lookup, value, request)
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        ours = {
+            "title": capfirst(self.opts.verbose_name_plural),
+            "buttons": lambda: self.list_buttons(request),
+        }
+        return super().changelist_view(request, ours | (extra_context or {}))
+
+
+def _is_private(field: Any) -> bool:
+    is_text = isinstance(field, models.CharField | models.TextField | models.BinaryField)
+    return isinstance(field, models.JSONField) or (is_text and not field.editable and not field.choices)

@@ -37,6 +37,13 @@ def db(django_db_setup):
     reset_database()
 
 
+@pytest.fixture(scope="module")
+def module_db(django_db_setup):
+    """For a module whose tests share their rows."""
+    yield
+    reset_database()
+
+
 @transaction.atomic
 def reset_database():
     guarded = [model._meta.db_table for model in apps.get_models() if getattr(model, "append_only", False)]

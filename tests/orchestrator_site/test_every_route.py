@@ -1,0 +1,197 @@
+"""Walks every page and API route that is registered, so that a new one is covered without being listed."""
+
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+import pytest
+from django.apps import apps
+from django.db.models import F
+from django.test import Client
+from rest_framework.test import APIClient
+
+from tenants import editing, tenancy
+from tenants.models import DEFAULT_TENANT, Folder, RoleAssignment, Scoped, Tenant
+from tests.support.browser import signed_in
+from tests.support.furnish import DATA, MARKUP, furnish
+from tests.support.routes import FormValues, all_routes, trial
+from tests.support.world import World
+
+# The visited tenant's two folders, and another tenant.
+HOME, ASIDE, ABROAD = "Homely", "Sideways", "Faraway"
+OWN_TOKENS = "/admin/tenants/apitoken/add/"
+
+
+@dataclass
+class Visitor:
+    name: str
+    pages: Client
+    api: APIClient
+    barred_from: set[str]
+    read_only: bool = False
+
+    def send(self, route, method, url, values=None):
+        """The response, its text, and the tables that the request changed."""
+        client = self.pages if route.in_admin else self.api
+        cookies = client.cookies.copy()
+        with trial(after_writing=keep_tenants_apart) as changed:
+            response = getattr(client, method)(url, values)
+            text = response.getvalue().decode(errors="replace")
+        client.cookies.clear()
+        client.cookies.update(cookies)
+        self.check(f"{self.name}: {method} {url}", response, text)
+        return response, text, changed
+
+    def check(self, request, response, text):
+        assert response.status_code < 500 or "/healthz" in request, request
+        for secret in self.barred_from:
+            assert secret.lower() not in text.lower(), f"{request} shows {secret}"
+        if "text/html" in response.get("Content-Type", ""):
+            assert MARKUP not in text, f"{request} runs a name as HTML"
+
+
+@pytest.fixture(scope="module")
+def scene(module_db):
+    home, abroad = World(Tenant.objects.get(name=DEFAULT_TENANT)), World(tenancy.create_tenant(ABROAD))
+    rows = {
+        HOME: furnish(home, home.folder, HOME),
+        ASIDE: furnish(home, home.create(Folder, name=f"{ASIDE} {MARKUP}"), ASIDE, shared_mark=HOME),
+        ABROAD: furnish(abroad, abroad.folder, ABROAD),
+    }
+    visitors = [
+        visitor("administrator", home, "administrator", {ABROAD}),
+        visitor("operator", home, "operator", {ABROAD}),
+        visitor("auditor", home, "auditor", {ABROAD, DATA}, read_only=True),
+        visitor("folder's administrator", home, "administrator", {ABROAD, ASIDE}, home.folder),
+        visitor("other tenant's administrator", abroad, "administrator", {HOME, ASIDE}),
+        visitor("user without a role", home, None, {HOME, ASIDE, ABROAD}, read_only=True),
+        Visitor("stranger", Client(), APIClient(), {HOME, ASIDE, ABROAD}, read_only=True),
+    ]
+    return SimpleNamespace(rows=rows, visitors=visitors, administrator=visitors[0])
+
+
+def visitor(name, world, role, barred_from, folder=None, read_only=False):
+    user = world.user(role or "auditor", folder)
+    api = world.api(user)
+    if role is None:
+        editing.delete(world.actor, RoleAssignment.objects.get(user=user))
+    return Visitor(name, signed_in(user), api, barred_from, read_only)
+
+
+@pytest.mark.parametrize("route", all_routes(), ids=str)
+def test_a_route_keeps_to_the_visitors_tenant_folder_and_role(scene, route):
+    for place, url, visitors in visits(scene, route):
+        values = valid_values(scene, route, url) if route.unsafe_methods else {}
+        for each in visitors:
+            out_of_reach = place in each.barred_from and (place != ASIDE or has_folder(route.model))
+            read(each, route, url, out_of_reach)
+            if each.read_only or out_of_reach:
+                fail_to_write(each, route, url, values, out_of_reach)
+        if scene.administrator in visitors and place != ABROAD:
+            fail_to_refer(scene, route, url, values)
+
+
+def visits(scene, route):
+    """Everyone asks for a row at home; other rows are asked for by those who might get too much of them."""
+    if not route.takes_id:
+        return [(None, route.url(), scene.visitors)]
+    administrator, _operator, auditor, in_one_folder, *_others = scene.visitors
+    home, aside, abroad = (scene.rows[place][route.model] for place in (HOME, ASIDE, ABROAD))
+    return [
+        (HOME, route.url(home[0]), scene.visitors),
+        *[(HOME, route.url(pk), [auditor]) for pk in home[1:][-1:]],
+        (ASIDE, route.url(aside[0]), [in_one_folder]),
+        (ABROAD, route.url(abroad[0]), [administrator]),
+    ]
+
+
+def has_folder(model):
+    return getattr(model, "folder_path", None) and model._meta.model_name != "auditentry"
+
+
+def read(visitor, route, url, out_of_reach):
+    response, _text, changed = visitor.send(route, "get", url)
+    assert changed == [], f"{visitor.name}: GET {url} changes something"
+    assert not (out_of_reach and response.status_code == 200), f"{visitor.name} opens {url}"
+
+
+def fail_to_write(visitor, route, url, values, out_of_reach):
+    for method in route.unsafe_methods:
+        changed = visitor.send(route, method, url, values)[2]
+        own_token = url == OWN_TOKENS and visitor.name == "auditor" and not out_of_reach
+        assert changed == [] or own_token, f"{visitor.name}: {method} {url} changes something"
+
+
+def fail_to_refer(scene, route, url, values):
+    """Name another tenant's rows in the address and in the body. `send` checks what comes of it."""
+    foreign = foreign_ids(scene)
+    scene.administrator.send(route, "get", url, foreign)
+    for method in set(route.unsafe_methods) - {"delete"}:
+        for name in foreign.keys() & values.keys():
+            given = [foreign[name]] if isinstance(values[name], list) else foreign[name]
+            scene.administrator.send(route, method, url, values | {name: given})
+        scene.administrator.send(route, method, url, foreign | values)
+
+
+def valid_values(scene, route, url):
+    """A body that the route should accept from someone who has the right."""
+    existing = (scene.rows[HOME][route.model] or [0])[-1]
+    if route.in_admin:
+        page = scene.administrator.send(route, "get", url.replace("/add/", f"/{existing}/change/"))[1]
+        chosen = {"action": "delete_selected", "_selected_action": existing} if route.is_list else {}
+        values = FormValues(page).values | chosen | {"post": "yes"}
+    else:
+        response = scene.administrator.send(route, "get", f"{url}{existing}/" if route.is_list else url)[0]
+        shown = getattr(response, "data", None)
+        values = response.json() if response.status_code == 200 and isinstance(shown, dict) else {}
+    return values | {name: "Renamed" for name in ("name", "Name", "username") if name in values}
+
+
+def relations():
+    return [
+        (model, field)
+        for model in apps.get_models()
+        if issubclass(model, Scoped) and not model._meta.proxy
+        for field in model._meta.get_fields()
+        if field.concrete and field.is_relation
+    ]
+
+
+def foreign_ids(scene):
+    abroad = scene.rows[ABROAD]
+    by_model = {
+        model._meta.model_name: ids[0] for model, ids in abroad.items() if ids and issubclass(model, Scoped)
+    }
+    by_field = {f.name: abroad[f.related_model][0] for _, f in relations() if abroad[f.related_model]}
+    return by_model | by_field
+
+
+def _join_table(field):
+    return field.m2m_db_table() if field.many_to_many else None
+
+
+def keep_tenants_apart(tables):
+    links = [
+        f"{model.__name__}.{field.name}"
+        for model, field in relations()
+        if issubclass(field.related_model, Scoped) and tables & {model._meta.db_table, _join_table(field)}
+        for theirs in [f"{field.name}__{field.related_model.tenant_path}"]
+        if model.objects.annotate(theirs=F(theirs))
+        .filter(theirs__gt=0)
+        .exclude(theirs=F(model.tenant_path))
+        .exists()
+    ]
+    assert links == [], "these now point into another tenant"
+
+
+def test_the_walk_would_notice_a_name_a_value_and_a_change(scene):
+    process = scene.rows[HOME][apps.get_model("jobs.Process")][0]
+    for address in ("/admin/jobs/process/OBJECT_ID/change/", "/api/v1/processes/PK/"):
+        [route] = [route for route in all_routes() if str(route) == address]
+        url = route.url(process)
+        text = scene.administrator.send(route, "get", url)[1]
+        changed = scene.administrator.send(
+            route, route.unsafe_methods[0], url, valid_values(scene, route, url)
+        )[2]
+        assert HOME in text
+        assert DATA in text
+        assert "jobs_process" in changed

@@ -1,0 +1,78 @@
+"""Fills a tenant with one of everything, marked so that a test can tell whose it is wherever it shows."""
+
+from datetime import timedelta
+
+from django.apps import apps
+
+from jobs import control, job_tokens, logs
+from jobs.models import Environment, Secret
+from jobs.packages.publishing import publish
+from queues import claiming
+from tenants import clock, editing, tokens, users
+from tenants.models import RoleAssignment
+from tests.support.packages import package
+from tests.support.world import PASSWORD
+from triggers import control as triggers
+
+MARKUP = "<img src=x onerror=alert(1)>"
+DATA = "ConfidentialValue"
+
+
+def furnish(world, folder, mark, shared_mark=None):
+    """What the folder holds is named after `mark`; what the whole tenant shares, after `shared_mark`.
+
+    Returns the ids of the new rows, by model.
+    """
+    before = _ids()
+    own, shared = f"{mark} {MARKUP}", f"{shared_mark or mark} {MARKUP} {folder.pk}"
+    _people(world, folder, own, f"{shared_mark or mark}{folder.pk}")
+    robot = world.robot(world.machine(name=shared), hostname=shared, account=shared)
+    process = _process(world, folder, own, world.create(Environment, name=shared, robots=[robot]))
+    publish(world.actor, package(name=mark, project=f'description = "{own}"'), folder)
+    queue = world.queue(name=own, folder=folder)
+    world.add_items(queue, 3, content={"secret": DATA}, reference=own)
+    _work(world, process, robot, queue)
+    _triggers(world, process, queue, own, shared)
+    made = {model: sorted(ids - before[model]) for model, ids in _ids().items()}
+    return made | {type(folder): [folder.pk], type(world.tenant): [world.tenant.pk]}
+
+
+def _ids():
+    return {model: set(model._default_manager.values_list("pk", flat=True)) for model in apps.get_models()}
+
+
+def _people(world, folder, name, username):
+    user = users.create_user(world.actor, username=username, first_name=MARKUP, password=PASSWORD)
+    editing.create(world.actor, RoleAssignment, user=user, role="operator", folder=folder)
+    tokens.create_token(world.actor, user, name)
+
+
+def _process(world, folder, name, environment):
+    secret = world.create(Secret, name=name.split()[0].upper(), folder=folder, value=DATA)
+    return world.process(
+        name=name,
+        folder=folder,
+        description=name,
+        command=["echo", name],
+        environment=environment,
+        secrets=[secret],
+        input_arguments={"secret": DATA},
+    )
+
+
+def _work(world, process, robot, queue):
+    """A job that faulted, with a log, an item and an alert."""
+    control.start_jobs(world.actor, process)
+    job = world.take(robot)
+    item = claiming.claim(job_tokens.actor_for(job), queue)
+    claiming.set_result(job_tokens.actor_for(job), item, "successful", output={"secret": DATA})
+    logs.append(job, 0, f"{process.name} {DATA}")
+    world.finish(job, 1, output_arguments={"secret": DATA})
+
+
+def _triggers(world, process, queue, name, shared):
+    calendar = world.calendar(clock.now().date() + timedelta(days=1), name=shared)
+    common = {"process": process, "folder": process.folder, "input_arguments": {"secret": DATA}}
+    trigger = world.time_trigger(name=name, calendar=calendar, **common)
+    world.queue_trigger(queue, name=f"{name} items", **common)
+    triggers.start_now(world.actor, trigger)
