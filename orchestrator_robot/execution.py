@@ -118,6 +118,9 @@ class Execution:
             "UIPATH_FOLDER_KEY": job["folder_key"],
             "UIPATH_ROBOT_KEY": job["robot_key"],
             "UIPATH_JOB_KEY": job["key"],
+            # UiPath's SDK would otherwise report to UiPath.
+            "UIPATH_TELEMETRY_ENABLED": "false",
+            "UIPATH_TRACING_ENABLED": "false",
         }
 
     def _fault(self, sentence: str) -> None:

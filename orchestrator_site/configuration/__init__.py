@@ -1,0 +1,1 @@
+"""A tenant's configuration as a YAML file: export, and apply."""

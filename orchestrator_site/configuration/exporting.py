@@ -1,0 +1,80 @@
+"""Rows as entries: plain values that refer by name, in an order that does not depend on ids."""
+
+import json
+from collections.abc import Iterable, Mapping
+from datetime import datetime, time
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.db.models import Manager, Model
+
+from calendars.models import CalendarDay
+from orchestrator_site.configuration import yaml_writing
+from orchestrator_site.configuration.sections import BY_MODEL, CALENDARS, SECTIONS, TENANT, Identity, Section
+from tenants.actor import Actor
+
+Configuration = dict[Section, dict[Identity, dict[str, Any]]]
+
+
+def export(actor: Actor) -> str:
+    configuration = read(actor)
+    lists = {section.name: list(configuration[section].values()) for section in SECTIONS}
+    return yaml_writing.dump({TENANT.name: configuration[TENANT][()], **lists})
+
+
+def read(actor: Actor) -> Configuration:
+    return {
+        section: {identity: _entry_of(section, row) for identity, row in section.rows(actor).items()}
+        for section in (TENANT, *SECTIONS)
+    }
+
+
+def entry(section: Section, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Without what is at its default. The tenant's few settings are all given."""
+    names = [name for name in section.fields if name in values]
+    told = [name for name in names if section is TENANT or values[name] != section.default(name)]
+    return {name: _plain(values[name], values) for name in told}
+
+
+def same(one: Any, other: Any) -> bool:
+    """As YAML, in which 1, 1.0 and true differ."""
+    return repr(one) == repr(other)
+
+
+def _entry_of(section: Section, row: Any) -> dict[str, Any]:
+    values = {name: getattr(row, name) for name in section.fields}
+    values |= {name: list(value.all()) for name, value in values.items() if isinstance(value, Manager)}
+    return entry(section, values) | (_days(row.days.all()) if section is CALENDARS else {})
+
+
+def _days(days: Iterable[CalendarDay]) -> dict[str, Any]:
+    ordered = sorted(days, key=lambda day: day.date)
+    worked = {day.date: day.name for day in ordered if day.worked}
+    days_off = {day.date: day.name for day in ordered if not day.worked}
+    return {"days": days_off} | ({"worked_days": worked} if worked else {})
+
+
+def _plain(value: Any, beside: Mapping[str, Any]) -> Any:
+    match value:
+        case Model():
+            return _reference(value, beside.get("folder"))
+        case [Model(), *_others]:
+            return sorted((_plain(each, beside) for each in value), key=str)
+        case ZoneInfo():
+            return value.key
+        case datetime():
+            zone = beside["timezone"]
+            return (value.astimezone(zone) if zone and value.tzinfo else value).isoformat(" ")
+        case time():
+            return value.isoformat("auto" if value.second or value.microsecond else "minutes")
+        case dict() if not isinstance(value, yaml_writing.Inline):
+            return json.loads(json.dumps(value, sort_keys=True))
+    return value
+
+
+def _reference(row: Model, folder: Any) -> Any:
+    """A name alone where that is enough."""
+    key = {name: getattr(row, name) for name in BY_MODEL[type(row)].key}
+    if "name" in key and key.get("folder", folder) == folder:
+        return key["name"]
+    return yaml_writing.Inline({name: str(value) for name, value in key.items()})

@@ -1,0 +1,1 @@
+"""Saved answers of UiPath Orchestrator, turned into the YAML that `apply` reads."""

@@ -1,0 +1,161 @@
+import random
+from datetime import date, datetime, time
+
+import pytest
+import yaml
+from django.apps import apps
+
+from calendars import changes
+from calendars.models import CalendarDay
+from jobs import control
+from jobs.models import Environment, Job, Process, Secret
+from jobs.packages import publishing
+from jobs.secrets.editor import encrypt_all_again
+from orchestrator_site.configuration import scalars, yaml_reading, yaml_writing
+from orchestrator_site.configuration.sections import BY_NAME
+from tenants import editing, tenancy
+from tenants.models import AuditEntry, Folder
+from tests.support.packages import package
+from triggers import declared
+
+AWKWARD = [
+    "no",
+    "On",
+    "08:00",
+    "007",
+    "1e3",
+    "1.10",
+    "null",
+    "~",
+    "",
+    " a ",
+    "a: b",
+    "#2",
+    "a #2",
+    "*",
+    "“q”",
+]
+AWKWARD += [
+    "2027-01-01",
+    "two\nlines\n",
+    "tRUE",
+    "<<",
+    "-",
+    "0x1F",
+    "Löhne 給与 🙂",
+    "\x85\u2028",
+    "=",
+    "a\tb",
+]
+
+
+@pytest.fixture
+def furnished(clock, world):
+    """Every field that the file carries is off its default somewhere."""
+    settings = {"queue_recheck_minutes": 15, "pending_jobs_strategy": True, "retention_days": 7}
+    world.update(world.tenant, timezone="Europe/Amsterdam", **settings)
+    folder = world.create(Folder, name="no")
+    about = {"folder": folder, "description": "a: b\n# c"}
+    machine = world.machine(name="007", runtimes=2, folders=[folder, world.folder])
+    robot = world.update(world.robot(machine, account="DOMAIN\\robot"), drained=True)
+    environment = world.create(Environment, robots=[world.robot(), robot])
+    calendar = world.calendar("2027-05-01", weekly_days_off=["sat", "sun"], timezone="Asia/Tokyo")
+    days = [
+        CalendarDay(date=date(2027, 1, 2), name="08:00", worked=True),
+        CalendarDay(date=date(2027, 1, 1), name="no"),
+    ]
+    changes.change_days(world.actor, calendar, put=days)
+    secret = world.create(Secret, name="ERP_PASSWORD", value="hunter2", **about)
+    arguments = {"texts": AWKWARD, "no": {"1": [1, 1.0, 1e-7, True, None, [], {}]}}
+    process = world.process(
+        command=["python", *AWKWARD],
+        environment=environment,
+        input_arguments=arguments,
+        priority=9,
+        secrets=[secret],
+        **about,
+    )
+    retries = {"max_retries": 2, "retry_delay_seconds": 5, "retry_abandoned": True, "unique_reference": True}
+    queue = world.queue(shared_with=[world.folder], **retries, **about)
+    common = {
+        **{"process": process, "enabled": False, "input_arguments": {"a": "off"}, "priority": 70, **about},
+        **{"calendar": calendar, "account": robot.account, "machine": machine, "hostname": robot.hostname},
+        **{"disable_at": datetime.fromisoformat("2030-01-01 09:00"), "disable_after_faults": 3},
+        **{
+            "stop_after_seconds": 60,
+            "kill_after_seconds": 5,
+            "alert_pending_seconds": 7,
+            "alert_running_seconds": 8,
+        },
+    }
+    moves = {"missed_runs": "run_all", "on_non_working_day": "previous", "working_day_of_month": -1}
+    world.time_trigger(job_count=3, **moves, **common)
+    world.time_trigger("* * 8 ? * 6#3", target="specific_robots", robots=[robot], stop_strategy="kill")
+    world.queue_trigger(queue, stop_strategy="kill")
+    scaling = {
+        "min_items": 2,
+        "max_jobs": 3,
+        "items_per_job": 4,
+        "scaling": "claims",
+        "reassess_on_completion": False,
+    }
+    world.queue_trigger(working_from=time(8), working_until=time(17, 30), **scaling, **common)
+    world.update(world.tenant, calendar_reason_required=True)
+
+
+def test_export_apply_to_an_empty_tenant_and_export_gives_the_same_file(furnished, commands):
+    first = commands.run("export")
+    tenancy.create_tenant("Empty")
+    said = commands.apply(first, "--tenant", "Empty")
+    assert commands.run("export", "--tenant", "Empty") == first
+    assert "Issue a key for machine 007." in said
+    assert "Give a value to secret no/ERP_PASSWORD." in said
+    assert "hunter2" not in first
+    assert Secret.objects.earliest("pk").encrypted_value not in first
+
+    entries = AuditEntry.objects.count()
+    assert commands.apply(first, "--prune") == "No changes.\n"
+    assert AuditEntry.objects.count() == entries
+
+
+def test_every_field_of_every_editor_is_carried_or_knowingly_left_out(furnished, commands):
+    document = yaml.safe_load(commands.run("export"))
+    for name, section in BY_NAME.items():
+        entries = [document[name]] if name == "tenant" else document[name]
+        assert {field for entry in entries for field in entry} >= section.fields.keys(), name
+    edited = {model._meta.concrete_model for model in apps.get_models() if editing.has_editor(model)}
+    carried = {section.model._meta.concrete_model for section in BY_NAME.values()}
+    assert {model.__name__ for model in edited - carried} == {"RoleAssignment"}
+
+
+def test_any_arguments_mean_the_same_to_us_and_to_another_reader():
+    chance = random.Random(8)
+    texts = [
+        "".join(chance.choices("01.e-+:_ #x'\"\\\n,[{&!no", k=chance.randint(1, 5))) for _ in range(3000)
+    ]
+    arguments = {"list": texts + AWKWARD, "mapping": {text: text for text in texts + AWKWARD}}
+    written = yaml_writing.dump(arguments)
+    assert scalars.free_json(yaml_reading.load(written)) == yaml.safe_load(written) == arguments
+
+
+def test_a_job_whose_secret_has_no_value_yet_faults_and_says_so(world, commands):
+    commands.apply("secrets: [TOKEN]\nprocesses: [{name: Pay, command: [pay], secrets: [TOKEN]}]")
+    control.start_jobs(world.actor, Process.objects.get())
+    world.take(world.robot())
+    job = Job.objects.get()
+    assert (job.state, job.info) == ("faulted", "Secret TOKEN has no value yet. Give it one.")
+    assert encrypt_all_again() == 0
+
+
+def test_a_package_and_its_trigger_are_named_as_left_out_and_survive_a_prune(world, commands):
+    world.queue(name="Invoices")
+    publishing.publish(world.actor, package(name="consumer", settings='[tool.orchestrator.trigger]\nqueue = "Invoices"'))
+    declared.add_trigger(world.actor, Process.objects.get())
+    exported = commands.run("export")
+    assert "package consumer 1.0" in commands.notes
+    assert "trigger Shared/consumer on Invoices" in commands.notes
+    assert commands.apply(exported, "--prune") == "No changes.\n"
+
+    tenancy.create_tenant("Empty")
+    commands.apply(exported, "--tenant", "Empty")
+    assert commands.run("export", "--tenant", "Empty") == exported
