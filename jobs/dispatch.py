@@ -1,34 +1,36 @@
 """Giving waiting jobs to free robots."""
 
 from collections.abc import Collection
+from typing import Any
 
 from django.db import transaction
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 
 from jobs.eligibility import Aim, full_machines, jobs_for, jobs_wanting_a_robot, open_jobs, robots_for
 from jobs.equipping import equip
 from jobs.making import later
-from jobs.models import Job, JobState, Robot
+from jobs.models import Job, JobState, Machine, Process, Robot
 from jobs.presence import require_session
 from jobs.signals import job_starting
-from tenants import clock, locking
+from tenants import bulk, clock, locking
+from tenants.prepared import prepared
 
 
 @transaction.atomic
 def take_job(robot: Robot) -> Job | None:
     """Start the robot's next job. Asked again before that one ends, it gives the same job."""
-    machine, session = robot.machine, robot.session
-    locking.lock(machine)  # for its runtimes
-    locking.lock(robot)
+    session, machine = robot.session, _locked_machine(machine_id=robot.machine_id)[0]  # for its runtimes
+    [robot] = _locked_robot(robot_id=robot.pk)
     robot.machine = machine
     require_session(robot, session)
-    if held := open_jobs().filter(robot=robot).first():
+    if held := _held_job.first(robot_id=robot.pk):
         return held
     if not _may_start(robot):
         return None
-    for waiting in jobs_for(robot):
+    for assigned in (True, False):
         # A receiver may end the job at once, when there is nothing for it to do.
-        while job := locking.locked(waiting, skip=True).first():
+        while job := _locked_next_job.first(assigned, **_traits(robot)):
+            job.process = _process.first(process_id=job.process_id)
             _start(job, robot)
             if job.ended_at is None:
                 return job
@@ -36,26 +38,29 @@ def take_job(robot: Robot) -> Job | None:
 
 
 def has_work(robot: Robot) -> bool:
-    if open_jobs().filter(robot=robot).exists():
+    if _held_job(robot_id=robot.pk):
         return True
-    return any(waiting.exists() for waiting in jobs_for(robot)) and _may_start(robot)
+    return bool(_any_job_for(**_traits(robot))) and _may_start(robot)
 
 
 def robots_to_wake(idle: Collection[int]) -> set[int]:
     """Of these robots, longest idle first, one for each job that is waiting."""
-    kinds = jobs_wanting_a_robot().values_list("folder", "process__environment", *Aim.COLUMNS)
     woken: set[int] = set()
-    for folder_id, environment_id, *columns, jobs in kinds.annotate(Count("pk")):
+    for folder_id, environment_id, *columns, jobs in _kinds_of_waiting_jobs():
         aim = Aim(*columns)
         if aim.robot_id is None or aim.robot_id in idle:
-            free = robots_for(folder_id, environment_id, aim).filter(drained=False)
-            able = set(free.exclude(machine__in=full_machines()).values_list("pk", flat=True)) - woken
+            able = set(_robots_able(folder_id, environment_id, aim)) - woken
             woken.update([robot_id for robot_id in idle if robot_id in able][:jobs])
     return woken
 
 
 def _may_start(robot: Robot) -> bool:
-    return not robot.drained and not full_machines().filter(pk=robot.machine_id).exists()
+    return not robot.drained and not _if_full(machine_id=robot.machine_id)
+
+
+def _traits(robot: Robot) -> dict[str, Any]:
+    own = {name: getattr(robot, name) for name in ("account_id", "machine_id", "hostname")}
+    return {"robot_id": robot.pk, "tenant_id": robot.machine.tenant_id, **own}
 
 
 def _start(job: Job, robot: Robot) -> None:
@@ -64,7 +69,58 @@ def _start(job: Job, robot: Robot) -> None:
     job.robot, job.hostname, job.session = robot, robot.hostname, robot.session
     job.started_at = job.started_at or now
     job.alert_at = later(now, job.alert_running_seconds)
-    job.save(update_fields=["state", "run", "robot", "hostname", "session", "started_at", "alert_at"])
+    bulk.update([job], ("state", "run", "robot_id", "hostname", "session", "started_at", "alert_at"))
     equip(job)
     if job.ended_at is None:
         job_starting.send(Job, job=job)
+
+
+@prepared
+def _locked_machine(machine_id: int) -> QuerySet[Machine]:
+    return locking.locked(Machine.objects.filter(pk=machine_id))
+
+
+@prepared
+def _locked_robot(robot_id: int) -> QuerySet[Robot]:
+    return locking.locked(Robot.objects.filter(pk=robot_id))
+
+
+@prepared
+def _locked_next_job(assigned: bool, **traits: Any) -> QuerySet[Job]:
+    jobs = jobs_for(**traits).filter(for_robot=traits["robot_id"] if assigned else None)
+    return locking.locked(jobs.order_by("-priority", "id"), skip=True)[:1]
+
+
+@prepared
+def _held_job(robot_id: int) -> QuerySet[Job]:
+    return open_jobs().filter(robot=robot_id)
+
+
+@prepared
+def _any_job_for(**traits: Any) -> QuerySet[Job, Any]:
+    return jobs_for(**traits).values_list("pk")[:1]
+
+
+@prepared
+def _if_full(machine_id: int) -> QuerySet[Machine, Any]:
+    return full_machines().filter(pk=machine_id).values_list("pk")
+
+
+@prepared
+def _kinds_of_waiting_jobs() -> QuerySet[Job, Any]:
+    return (
+        jobs_wanting_a_robot()
+        .values_list("folder", "process__environment", *Aim.COLUMNS)
+        .annotate(Count("pk"))
+    )
+
+
+@prepared
+def _robots_able(folder_id: int, environment_id: int | None, aim: Aim) -> QuerySet[Robot, Any]:
+    robots = robots_for(folder_id, environment_id, aim).filter(drained=False).order_by()
+    return robots.exclude(machine__in=full_machines()).values_list("pk", flat=True)
+
+
+@prepared
+def _process(process_id: int) -> QuerySet[Process]:
+    return Process.objects.select_related("folder__tenant", "package").filter(pk=process_id).order_by()

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
+from django.db.models.functions import Upper
 
-from jobs.models import WANTING_A_ROBOT, Job, Machine, Robot
+from jobs.models import WANTING_A_ROBOT, Environment, Job, Machine, Robot
 
 Serves = Machine.folders.through
 
@@ -54,18 +55,23 @@ def robots_for(folder_id: int, environment_id: int | None = None, aim: Aim = ANY
     )
 
 
-def jobs_for(robot: Robot) -> list[QuerySet[Job]]:
-    """The waiting jobs that a robot may run, in the order it gets them: its own, then dynamic ones."""
-    served = Serves.objects.filter(machine=robot.machine_id)
-    jobs = jobs_wanting_a_robot().filter(
-        ~Exists(served) | Q(folder__in=served.values("folder")),
-        Q(process__environment=None) | Q(process__environment__in=robot.environments.values("pk")),
-        Q(for_account=None) | Q(for_account=robot.account_id),
-        Q(for_machine=None) | Q(for_machine=robot.machine_id),
-        Q(for_hostname="") | Q(for_hostname__iexact=robot.hostname),
-        folder__tenant=robot.machine.tenant_id,
+def jobs_for(robot_id: int, account_id: int, machine_id: int, hostname: str, tenant_id: int) -> QuerySet[Job]:
+    """The waiting jobs that a robot may run."""
+    served = Serves.objects.filter(machine=machine_id)
+    environments = Environment.robots.through.objects.filter(robot=robot_id).values("environment")
+    return (
+        jobs_wanting_a_robot()
+        .alias(wanted_hostname=Upper("for_hostname"))
+        .filter(
+            ~Exists(served) | Q(folder__in=served.values("folder")),
+            Q(process__environment=None) | Q(process__environment__in=environments),
+            Q(for_robot=None) | Q(for_robot=robot_id),
+            Q(for_account=None) | Q(for_account=account_id),
+            Q(for_machine=None) | Q(for_machine=machine_id),
+            Q(for_hostname="") | Q(wanted_hostname=Upper(hostname)),
+            folder__tenant=tenant_id,
+        )
     )
-    return [jobs.filter(for_robot=assignee).order_by("-priority", "id") for assignee in (robot.pk, None)]
 
 
 def full_machines() -> QuerySet[Machine]:

@@ -2,9 +2,12 @@
 
 from typing import Any
 
+from django.db.models import QuerySet
+
 from jobs import ending
-from jobs.models import Job, JobState
+from jobs.models import Job, JobState, Process, Secret
 from jobs.secrets import encryption
+from tenants.prepared import prepared
 
 
 def equip(job: Job) -> None:
@@ -35,4 +38,11 @@ def equipment(job: Job) -> dict[str, Any]:
 
 def _secrets(job: Job) -> dict[str, str]:
     assert job.process
-    return {secret.name: encryption.value_of(secret) for secret in job.process.secrets.all()}
+    return {secret.name: encryption.value_of(secret) for secret in _secrets_of(process_id=job.process.pk)}
+
+
+@prepared
+def _secrets_of(process_id: int) -> QuerySet[Secret]:
+    return Secret.objects.filter(
+        pk__in=Process.secrets.through.objects.filter(process=process_id).values("secret")
+    )

@@ -2,6 +2,7 @@
 
 import re
 
+from django.db.models import QuerySet
 from django.utils.crypto import constant_time_compare, salted_hmac
 from django.utils.translation import gettext as _
 from rest_framework.exceptions import AuthenticationFailed
@@ -11,6 +12,7 @@ from jobs.models import ON_A_ROBOT, Job
 from tenants.actor import Actor
 from tenants.api.authentication import BearerAuthentication, Caller, TokenAuthentication
 from tenants.models import Channel
+from tenants.prepared import prepared
 from tenants.rights import RIGHTS, Role
 
 SHAPE = re.compile(r"job_([0-9]{1,18})_[0-9a-f]+")
@@ -26,6 +28,15 @@ def actor_for(job: Job) -> Actor:
     return Actor(f"job {job.pk}", Channel.API, job.folder.tenant, rights, job_id=job.pk)
 
 
+@prepared
+def _job(job_id: int) -> QuerySet[Job]:
+    return (
+        Job.objects.select_related("folder__tenant")
+        .defer("input_arguments", "output_arguments")
+        .filter(pk=job_id)
+    )
+
+
 class JobTokenAuthentication(BearerAuthentication):
     """Only routes that list it take job tokens: those of queues, items and jobs."""
 
@@ -33,8 +44,7 @@ class JobTokenAuthentication(BearerAuthentication):
         token = self.credential(request)
         if not (match := SHAPE.fullmatch(token)):
             return None
-        jobs = Job.objects.select_related("folder__tenant").defer("input_arguments", "output_arguments")
-        job = jobs.filter(pk=match[1]).first()
+        job = _job.first(job_id=int(match[1]))
         if not (job and constant_time_compare(token, token_for(job)) and self.admits(job)):
             raise AuthenticationFailed(_("A job's token is good only while the job runs."))
         return Caller(), actor_for(job)

@@ -1,8 +1,10 @@
 from django.db import transaction
+from django.db.models import QuerySet
 
 from jobs.models import Machine
 from tenants import audit, credentials
 from tenants.actor import Actor
+from tenants.prepared import prepared
 from tenants.rights import Right
 
 PREFIX = "mach_"
@@ -20,7 +22,12 @@ def revoke_key(actor: Actor, machine: Machine) -> None:
 
 
 def machine_with(key: str) -> Machine | None:
-    return Machine.objects.filter(key_digest=credentials.digest(key)).first()
+    return _machine.first(digest=credentials.digest(key))
+
+
+@prepared
+def _machine(digest: str) -> QuerySet[Machine]:
+    return Machine.objects.filter(key_digest=digest).order_by()
 
 
 @transaction.atomic

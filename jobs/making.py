@@ -7,13 +7,14 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import models
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from jobs import waking
 from jobs.eligibility import ANYWHERE, Aim, open_jobs
 from jobs.models import Job, JobState, Process, StopStrategy
 from tenants import bulk, clock, locking
+from tenants.prepared import prepared
 
 MAX_JOBS_AT_ONCE = 10_000
 
@@ -71,7 +72,15 @@ class Order:
 
 def lock_processes(ids: Collection[int]) -> None:
     """Whoever counts a process's jobs in order to make more holds this lock."""
-    list(locking.locked(Process.objects.filter(pk__in=ids)).order_by("pk").values_list("pk"))
+    if len(ids) == 1:  # as in every evaluation of a queue trigger
+        _locked_process(process_id=min(ids))
+    else:
+        list(locking.locked(Process.objects.filter(pk__in=ids)).order_by("pk").values_list("pk"))
+
+
+@prepared
+def _locked_process(process_id: int) -> QuerySet[Process, Any]:
+    return locking.locked(Process.objects.filter(pk=process_id)).order_by().values_list("pk")
 
 
 def make_jobs(orders: Sequence[Order]) -> None:
@@ -94,6 +103,8 @@ def make_jobs(orders: Sequence[Order]) -> None:
 class _Pending:
     def __init__(self, process_ids: Collection[int]) -> None:
         self._counts: Counter[tuple[Any, ...]] = Counter()
+        if not process_ids:
+            return
         pending = open_jobs().filter(process__in=process_ids, state=JobState.PENDING)
         groups = pending.values_list("process_id", "trigger_id", *Aim.COLUMNS).annotate(Count("pk"))
         for process_id, trigger_id, *aim, count in groups:

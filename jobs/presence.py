@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from jobs import ending
 from jobs.eligibility import open_jobs
 from jobs.models import Account, Machine, Robot
-from tenants import clock, editing, heartbeats, locking
+from tenants import bulk, clock, editing, heartbeats, locking
 from tenants.actor import Actor
 from tenants.alerts import raise_alert
 from tenants.errors import Conflict
@@ -39,7 +39,8 @@ def require_session(robot: Robot, session: UUID | None) -> None:
 def note_contact(robot: Robot) -> None:
     now = clock.now()
     if not (robot.connected and robot.last_seen_at and abs(now - robot.last_seen_at) < NOTE_CONTACT_EVERY):
-        Robot.objects.filter(pk=robot.pk).update(connected=True, last_seen_at=now)
+        robot.connected, robot.last_seen_at = True, now
+        bulk.update([robot], ("connected", "last_seen_at"))
 
 
 @transaction.atomic

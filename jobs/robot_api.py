@@ -2,6 +2,7 @@
 
 from typing import Any, cast
 
+from django.db.models import QuerySet
 from django.http import FileResponse
 from django.shortcuts import get_object_or_404
 from django.urls import path
@@ -18,6 +19,8 @@ from jobs.models import ON_A_ROBOT, Job, JobState, Machine, Robot, StopStrategy
 from jobs.packages import storage
 from jobs.waiting_room import RoomFull, room
 from tenants.api.authentication import BearerAuthentication, Caller
+from tenants.api.fields import Id
+from tenants.prepared import prepared
 
 SHORT_POLL_SECONDS = 2
 STOP_ORDERS: dict[str, str] = {
@@ -41,7 +44,7 @@ class Hello(serializers.Serializer):
 
 
 class FromRobot(serializers.Serializer):
-    robot = serializers.IntegerField()
+    robot = Id()
     session = serializers.UUIDField()
 
 
@@ -64,6 +67,11 @@ class Finished(FromRobot):
     suspended = serializers.BooleanField(default=False)
 
 
+@prepared
+def _robot(robot_id: int, machine_id: int) -> QuerySet[Robot]:
+    return Robot.objects.filter(pk=robot_id, machine=machine_id).order_by()
+
+
 class AgentView(APIView):
     authentication_classes = [MachineKeyAuthentication]
     schema = None
@@ -83,7 +91,11 @@ class AgentView(APIView):
         raise NotImplementedError
 
     def robot(self, robot_id: int) -> Robot:
-        return get_object_or_404(self.machine.robots, pk=robot_id)
+        robot = _robot.first(robot_id=robot_id, machine_id=self.machine.pk)
+        if robot is None:
+            raise NotFound(_("This machine has no such robot. It may have been deleted."))
+        robot.machine = self.machine
+        return robot
 
     def current_robot(self, robot_id: int, session: Any) -> Robot:
         robot = self.robot(robot_id)
@@ -152,9 +164,7 @@ class DownloadPackage(AgentView):
         """A machine gets only the packages of jobs that it is running."""
         job = get_object_or_404(Job, pk=pk, robot__machine=self.machine, state__in=ON_A_ROBOT)
         if job.package is None or not (file := storage.path_of(job.package)).exists():
-            raise NotFound(
-                _("The server has lost this package's file. Publish it again.")
-            )
+            raise NotFound(_("The server has lost this package's file. Publish it again."))
         return FileResponse(file.open("rb"))
 
 

@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from tenants.models import Channel, RoleAssignment, Scoped, Tenant, User
+from tenants.prepared import prepared
 from tenants.rights import RIGHTS, Right, Role
 
 Rows = TypeVar("Rows", bound=QuerySet[Any])
@@ -32,8 +33,8 @@ class Actor:
         if user.is_superuser:
             return cls(user.username, channel, tenant, EVERYTHING, user)
         rights: dict[int | None, frozenset[Right]] = {}
-        for given in RoleAssignment.objects.filter(user=user, tenant=tenant):
-            rights[given.folder_id] = rights.get(given.folder_id, frozenset()) | RIGHTS[given.role]
+        for folder_id, role in _roles(user_id=user.pk, tenant_id=tenant.pk):
+            rights[folder_id] = rights.get(folder_id, frozenset()) | RIGHTS[role]
         return cls(user.username, channel, tenant, rights, user)
 
     @classmethod
@@ -79,3 +80,8 @@ class Actor:
 
     def _folders_with(self, right: Right) -> list[int]:
         return [folder for folder, rights in self.rights.items() if folder is not None and right in rights]
+
+
+@prepared
+def _roles(user_id: int, tenant_id: int) -> QuerySet[RoleAssignment, Any]:
+    return RoleAssignment.objects.filter(user=user_id, tenant=tenant_id).values_list("folder", "role")

@@ -63,6 +63,16 @@ def update(rows: Sequence[Model], columns: Sequence[str]) -> None:
             )
 
 
+def delete(rows: Sequence[Model]) -> None:
+    """Delete rows that nothing points at. No signal is sent."""
+    for start in range(0, len(rows), ROWS_PER_STATEMENT):
+        ids = [row.pk for row in rows[start : start + ROWS_PER_STATEMENT]]
+        with connections["default"].cursor() as cursor:
+            cursor.execute(
+                f"DELETE FROM {rows[0]._meta.db_table} WHERE id IN ({', '.join(['%s'] * len(ids))})", ids
+            )
+
+
 def _unpacked(table: str) -> str:
     return f"json_populate_recordset(NULL::{table}, %s)"
 

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 from tenants import audit, clock, credentials, locking
 from tenants.actor import Actor
 from tenants.models import ApiToken, User
+from tenants.prepared import prepared
 from tenants.rights import Right
 
 PREFIX = "orc_"
@@ -46,8 +47,14 @@ def may_manage(actor: Actor, token: ApiToken) -> bool:
 
 
 def find_token(text: str) -> ApiToken | None:
-    live = ApiToken.objects.select_related("user", "tenant").filter(revoked_at=None, user__is_active=True)
-    return live.filter(digest=credentials.digest(text)).first()
+    return _live_token.first(digest=credentials.digest(text))
+
+
+@prepared
+def _live_token(digest: str) -> QuerySet[ApiToken]:
+    return ApiToken.objects.select_related("user", "tenant").filter(
+        digest=digest, revoked_at=None, user__is_active=True
+    )
 
 
 def _authorise(actor: Actor, token: ApiToken) -> None:

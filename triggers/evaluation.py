@@ -4,16 +4,17 @@ from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Count, Min, Q
+from django.db.models import Count, IntegerField, Q, QuerySet, Subquery
 from django.utils.translation import gettext as _
 
 from jobs.eligibility import open_jobs
 from jobs.making import CountBy, later, lock_processes, make_jobs
-from jobs.models import RUNNING, JobState
+from jobs.models import RUNNING, Job, JobState
 from queues.claiming import claimable
-from queues.models import ItemStatus, QueueItem
+from queues.models import ItemStatus, Queue, QueueItem
 from tenants.alerts import raise_alert
 from tenants.models import Severity
+from tenants.prepared import prepared
 from tenants.zones import spell
 from triggers import beat_rows, explaining, opening, recording, scaling
 from triggers.models import Cause, Firing, Outcome, Trigger
@@ -36,7 +37,7 @@ def evaluate(trigger: Trigger, cause: str, now: datetime) -> Firing:
     values = {"outcome": hold.outcome, "reason": hold.reason} if hold else _scale(trigger, now)
     if trigger.recheck_at is None or trigger.recheck_at <= now:
         trigger.recheck_at = now + beat_rows.recheck_interval(trigger)
-    wake = hold.until if hold else _next_deferred(trigger, now)
+    wake = hold.until if hold else _next_deferred.first(queue_id=trigger.queue_id, now=now)
     trigger.next_fire_at = min(filter(None, (trigger.recheck_at, wake, trigger.disable_at)))
     return recording.record([recording.new_firing(trigger, now, cause=cause, **values)])[0]
 
@@ -86,13 +87,14 @@ def settings_of(trigger: Trigger) -> scaling.Settings:
 def job_load(trigger: Trigger) -> scaling.Load:
     """The load without its items."""
     own = trigger.count_jobs_by == CountBy.TRIGGER
-    jobs = open_jobs().filter(Q(trigger_id=trigger.pk) if own else Q(process=trigger.process_id))
-    counts = jobs.aggregate(
-        pending=Count("pk", filter=Q(state=JobState.PENDING)),
-        running=Count("pk", filter=Q(state__in=RUNNING)),
-        unclaimed=Count("pk", filter=Q(state__in=RUNNING, claimed_item=False)),
+    groups = _open_jobs(own, owner_id=trigger.pk if own else trigger.process_id)
+    return scaling.Load(
+        new=0,
+        arrived=trigger.arrived,
+        pending=sum(jobs for state, _claimed, jobs in groups if state == JobState.PENDING),
+        running=sum(jobs for state, _claimed, jobs in groups if state in RUNNING),
+        unclaimed=sum(jobs for state, claimed, jobs in groups if state in RUNNING and not claimed),
     )
-    return scaling.Load(new=0, arrived=trigger.arrived, **counts)
 
 
 def load_of(trigger: Trigger, now: datetime) -> scaling.Load:
@@ -100,7 +102,7 @@ def load_of(trigger: Trigger, now: datetime) -> scaling.Load:
     assert trigger.queue_id
     load = job_load(trigger)
     enough = scaling.enough_items(settings_of(trigger), load)
-    return replace(load, new=claimable(trigger.queue_id, now)[:enough].count())
+    return replace(load, new=_new_items(enough, queue_id=trigger.queue_id, now=now)[0])
 
 
 def back_off(trigger: Trigger, now: datetime) -> None:
@@ -140,6 +142,20 @@ def _start(trigger: Trigger, count: int, started_by: str = "") -> list[Any]:
     return order.jobs
 
 
-def _next_deferred(trigger: Trigger, now: datetime) -> datetime | None:
-    deferred = QueueItem.objects.filter(queue=trigger.queue_id, status=ItemStatus.NEW, defer_until__gt=now)
-    return deferred.aggregate(first=Min("defer_until"))["first"]
+@prepared
+def _open_jobs(of_trigger: bool, owner_id: int) -> QuerySet[Job, Any]:
+    jobs = open_jobs().filter(Q(trigger_id=owner_id) if of_trigger else Q(process=owner_id))
+    return jobs.values_list("state", "claimed_item").annotate(Count("pk"))
+
+
+@prepared
+def _new_items(at_most: int, queue_id: int, now: datetime) -> QuerySet[Queue, int]:
+    waiting = claimable(queue_id, now).values("queue")[:at_most]
+    count = Subquery(waiting, IntegerField(), template="(SELECT COUNT(*) FROM (%(subquery)s) waiting)")
+    return Queue.objects.filter(pk=queue_id).order_by().values_list(count, flat=True)
+
+
+@prepared
+def _next_deferred(queue_id: int, now: datetime) -> QuerySet[QueueItem, datetime | None]:
+    deferred = QueueItem.objects.filter(queue=queue_id, status=ItemStatus.NEW, defer_until__gt=now)
+    return deferred.order_by("defer_until").values_list("defer_until", flat=True)[:1]

@@ -9,6 +9,7 @@ from calendars.models import Calendar
 from jobs.models import Process
 from tenants import locking
 from tenants.models import Folder
+from tenants.prepared import prepared
 from triggers.models import Trigger
 
 
@@ -26,9 +27,21 @@ def load(ids: Collection[int]) -> list[Trigger]:
 
 
 def lock_one(trigger_id: int, *, skip: bool = False) -> Trigger | None:
-    if not locking.locked(Trigger.objects.filter(pk=trigger_id), skip=skip).values_list("pk"):
-        return None
-    return Trigger.objects.select_related("folder__tenant", "process", "calendar").get(pk=trigger_id)
+    return _loaded.first(trigger_id=trigger_id) if _lock(skip, trigger_id=trigger_id) else None
+
+
+@prepared
+def _lock(skip: bool, trigger_id: int) -> QuerySet[Trigger, Any]:
+    return locking.locked(Trigger.objects.filter(pk=trigger_id), skip=skip).order_by().values_list("pk")
+
+
+@prepared
+def _loaded(trigger_id: int) -> QuerySet[Trigger]:
+    return (
+        Trigger.objects.select_related("folder__tenant", "process", "calendar")
+        .filter(pk=trigger_id)
+        .order_by()
+    )
 
 
 def _attach(triggers: list[Trigger], name: str, rows: QuerySet[Any]) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Least
 from django.db.models.signals import m2m_changed, post_save, pre_delete
 from django.dispatch import receiver
@@ -23,6 +23,7 @@ from tenants import clock
 from tenants.editing import Edit
 from tenants.errors import Conflict
 from tenants.models import Tenant
+from tenants.prepared import prepared
 from tenants.tenancy import tenant_changed
 from triggers import beat_rows, due, firing, loading
 from triggers.models import Cause, Kind, Trigger
@@ -126,8 +127,13 @@ def _enabled(*conditions: Q, **lookups: Any) -> list[int]:
 
 
 def _remind_queue(queue_id: int, cause: str, added: int, *, look_again: bool = True) -> None:
-    if found := _enabled(queue=queue_id):
-        remind(found[0], cause, added=added)
+    if trigger_id := _trigger_of.first(queue_id=queue_id):
+        remind(trigger_id, cause, added=added)
     elif look_again:
         # A trigger that is being enabled at this moment cannot see our items yet, nor we it.
         transaction.on_commit(lambda: _remind_queue(queue_id, cause, added, look_again=False), robust=True)
+
+
+@prepared
+def _trigger_of(queue_id: int) -> QuerySet[Trigger, int]:
+    return Trigger.objects.filter(queue=queue_id, enabled=True).order_by().values_list("pk", flat=True)

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from jobs.models import Job
 from tenants import bulk
+from tenants.prepared import prepared
 from triggers.models import DayRecord, Firing, Outcome, Trigger
 
 MERGED = ("count", "last_at", "last_scheduled_for", "reason", "numbers", "cause")
@@ -52,8 +53,15 @@ def latest_firing_id() -> Subquery:
 
 
 def _latest_of(trigger_ids: set[int]) -> dict[int, Firing]:
+    if len(trigger_ids) <= 1:  # as in every evaluation of a queue trigger
+        return {each: firing for each in trigger_ids for firing in _latest(trigger_id=each)}
     ids = Trigger.objects.filter(pk__in=trigger_ids).annotate(latest=latest_firing_id()).values("latest")
-    return {firing.trigger_id: firing for firing in Firing.objects.filter(pk__in=ids)} if trigger_ids else {}
+    return {firing.trigger_id: firing for firing in Firing.objects.filter(pk__in=ids)}
+
+
+@prepared
+def _latest(trigger_id: int) -> QuerySet[Firing]:
+    return Firing.objects.filter(trigger=trigger_id).order_by("-id")[:1]
 
 
 def _alike(one: Firing, other: Firing) -> bool:

@@ -9,12 +9,15 @@ from functools import partial
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from tenants import bulk, clock
+from tenants.prepared import prepared
 from triggers import disabling, evaluation, firing, loading
 from triggers.models import Cause, Kind, Reminder, Trigger
 
-OVERDUE_AFTER = timedelta(seconds=5)
+OVERDUE_AFTER = timedelta(seconds=2)
+ROUNDS_FOR_OTHERS = 20
 QUEUE_STATE = (
     "next_fire_at",
     "recheck_at",
@@ -29,23 +32,27 @@ logger = logging.getLogger(__name__)
 
 
 def remind(trigger_id: int, cause: str, **facts: Any) -> None:
-    Reminder.objects.create(
-        trigger_id=trigger_id, cause=cause, overdue_at=clock.now() + OVERDUE_AFTER, **facts
+    bulk.insert(
+        [Reminder(trigger_id=trigger_id, cause=cause, overdue_at=clock.now() + OVERDUE_AFTER, **facts)]
     )
     transaction.on_commit(partial(_follow_up_or_leave, trigger_id))
 
 
 @transaction.atomic
-def follow_up(trigger_id: int, *, skip_locked: bool = False) -> None:
-    """Act on the trigger's reminders and, for a queue trigger, on its cursor. Without either, do nothing."""
+def follow_up(trigger_id: int, *, skip_locked: bool = False) -> bool:
+    """Act on the trigger's reminders and, for a queue trigger, on its cursor. Whether it got the lock."""
     trigger = loading.lock_one(trigger_id, skip=skip_locked)
-    if trigger is None and Trigger.objects.filter(pk=trigger_id).exists():
-        return
+    if trigger is None and _exists(trigger_id=trigger_id):
+        return False
     # Read before anything is counted: the events of these reminders are then sure to be seen.
-    reminders = list(Reminder.objects.filter(trigger_id=trigger_id).order_by("pk"))
-    Reminder.objects.filter(pk__in=[reminder.pk for reminder in reminders]).delete()
-    if trigger is None or not trigger.enabled:
-        return
+    reminders = _reminders_of(trigger_id=trigger_id)
+    bulk.delete(reminders)
+    if trigger and trigger.enabled:
+        _act(trigger, reminders)
+    return True
+
+
+def _act(trigger: Trigger, reminders: list[Reminder]) -> None:
     now = clock.now()
     if any(reminder.faulted for reminder in reminders) and disabling.keeps_faulting(trigger):
         _disable_for_faults(trigger, now)
@@ -55,7 +62,10 @@ def follow_up(trigger_id: int, *, skip_locked: bool = False) -> None:
 
 def _follow_up_or_leave(trigger_id: int) -> None:
     try:
-        follow_up(trigger_id)
+        # Nobody queues for the lock: whoever holds it looks again, and serves many adds with one evaluation.
+        for _round in range(ROUNDS_FOR_OTHERS):
+            if not (follow_up(trigger_id, skip_locked=True) and _reminders_of(trigger_id=trigger_id)):
+                break
     except Exception:
         logger.exception("Trigger %s could not be evaluated. The scheduler will try again.", trigger_id)
 
@@ -85,3 +95,13 @@ def _follow_up_queue(trigger: Trigger, reminders: list[Reminder], now: datetime)
         trigger.error = ""
     if causes or reminders:
         bulk.update([trigger], QUEUE_STATE)
+
+
+@prepared
+def _reminders_of(trigger_id: int) -> QuerySet[Reminder]:
+    return Reminder.objects.filter(trigger_id=trigger_id).order_by("pk")
+
+
+@prepared
+def _exists(trigger_id: int) -> QuerySet[Trigger, Any]:
+    return Trigger.objects.filter(pk=trigger_id).order_by().values_list("pk")
