@@ -56,7 +56,5 @@ def _checked_value(value: str | None) -> str:
     if not value:
         raise ValidationError({"value": _("Give the secret's value.")})
     if "\0" in value or len(value.encode()) > LONGEST_VALUE:
-        raise ValidationError(
-            {"value": _("A secret is text of at most 32,000 bytes, without NUL.")}
-        )
+        raise ValidationError({"value": _("A secret is text of at most 32,000 bytes, without NUL.")})
     return value

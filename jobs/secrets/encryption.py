@@ -28,9 +28,7 @@ def value_of(secret: Secret) -> str:
     try:
         return _cipher().decrypt(secret.encrypted_value).decode()
     except InvalidToken:
-        message = _(
-            "Secret %s was encrypted with a key that this server lacks. Restore the key."
-        )
+        message = _("Secret %s was encrypted with a key that this server lacks. Restore the key.")
         raise Unreadable(message % secret) from None
 
 

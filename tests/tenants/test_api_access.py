@@ -8,7 +8,9 @@ def test_a_program_gets_a_user_a_role_and_a_token_until_that_is_revoked(world, a
     token = api.post("/api/v1/tokens/", {"name": "ERP", "user": user["id"]}).json()
     headers = {"Authorization": f"Bearer {token['token']}"}
 
-    assert [each["name"] for each in client.get("/api/v1/tokens/", headers=headers).json()["results"]] == ["ERP"]
+    assert [each["name"] for each in client.get("/api/v1/tokens/", headers=headers).json()["results"]] == [
+        "ERP"
+    ]
     assert client.get("/api/v1/users/", headers=headers).status_code == 403
     assert "token" not in api.post(f"/api/v1/tokens/{token['id']}/revoke/").json()
     assert client.get("/api/v1/jobs/", headers=headers).status_code == 401

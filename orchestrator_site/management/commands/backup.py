@@ -29,6 +29,4 @@ class Command(BaseCommand):
             raise CommandError(f"Cannot write {file} ({error.strerror}).") from error
         self.stdout.write(f"Wrote {file}. It holds keys: keep it private.")
         if settings.ENCRYPTION_KEYS:
-            self.stdout.write(
-                "ORCHESTRATOR_ENCRYPTION_KEYS is not in it: back that up too."
-            )
+            self.stdout.write("ORCHESTRATOR_ENCRYPTION_KEYS is not in it: back that up too.")

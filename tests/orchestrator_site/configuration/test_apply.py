@@ -117,7 +117,17 @@ def test_a_tenant_that_asks_for_reasons_gets_one(world, commands):
             "  process: Pay", "  <<: *pay"
         ),
     ],
-    ids="unquoted crlf-bom utf-16 cp1252 markers capitals spelled-out short-forms anchors".split(),
+    ids=[
+        "unquoted",
+        "crlf-bom",
+        "utf-16",
+        "cp1252",
+        "markers",
+        "capitals",
+        "spelled-out",
+        "short-forms",
+        "anchors",
+    ],
 )
 def test_a_file_as_people_type_it_means_the_same(commands, typed):
     commands.apply(typed)

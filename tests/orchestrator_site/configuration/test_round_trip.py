@@ -149,7 +149,9 @@ def test_a_job_whose_secret_has_no_value_yet_faults_and_says_so(world, commands)
 
 def test_a_package_and_its_trigger_are_named_as_left_out_and_survive_a_prune(world, commands):
     world.queue(name="Invoices")
-    publishing.publish(world.actor, package(name="consumer", settings='[tool.orchestrator.trigger]\nqueue = "Invoices"'))
+    publishing.publish(
+        world.actor, package(name="consumer", settings='[tool.orchestrator.trigger]\nqueue = "Invoices"')
+    )
     declared.add_trigger(world.actor, Process.objects.get())
     exported = commands.run("export")
     assert "package consumer 1.0" in commands.notes
