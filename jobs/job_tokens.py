@@ -24,8 +24,8 @@ def token_for(job: Job) -> str:
 
 
 def actor_for(job: Job) -> Actor:
-    rights = {job.folder_id: RIGHTS[Role.OPERATOR]}
-    return Actor(f"job {job.pk}", Channel.API, job.folder.tenant, rights, job_id=job.pk)
+    rights = RIGHTS[Role.OPERATOR]
+    return Actor(f"job {job.pk}", Channel.API, job.folder.tenant, {job.folder_id: rights}, job_id=job.pk)
 
 
 @prepared

@@ -7,9 +7,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import waitress
 from celery.beat import EmbeddedService
 from django.conf import settings
+from waitress.server import create_server
 
 from jobs.waiting_room import room
 from orchestrator_site.celery import app
@@ -34,7 +34,7 @@ def wait_for(stop: threading.Event) -> None:
 def web(listener: socket.socket) -> Iterator[None]:
     from orchestrator_site.wsgi import application  # importing it starts the web heartbeat
 
-    server = waitress.create_server(
+    server = create_server(
         application,
         sockets=[listener],
         threads=settings.WEB_THREADS,

@@ -32,8 +32,8 @@ def insert(rows: Sequence[Model]) -> None:
         for start in range(0, len(rows), ROWS_PER_STATEMENT):
             some = rows[start : start + ROWS_PER_STATEMENT]
             cursor.execute(statement, [_packed(some, columns)])
-            for row, (row.pk,) in zip(some, cursor.fetchall(), strict=True):
-                row._state.adding, row._state.db = False, connection.alias
+            for row, (pk,) in zip(some, cursor.fetchall(), strict=True):
+                row.pk, row._state.adding, row._state.db = pk, False, connection.alias
 
 
 def update(rows: Sequence[Model], columns: Sequence[str]) -> None:

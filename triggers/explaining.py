@@ -83,7 +83,7 @@ def why_moved_into_past() -> str:
     return _("A change of working days moved it to a time that had already passed.")
 
 
-def _dates(span: Span) -> dict[str, date | None]:
+def _dates(span: Span) -> dict[str, Any]:
     return {"date": span.day, "moved_to": span.runs_on if span.moved else None}
 
 

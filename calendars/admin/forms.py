@@ -79,7 +79,7 @@ class ImportForm(forms.Form):
         label=_("Country"), choices=lambda: {"": "", **country_names()}, required=False
     )
     region = forms.CharField(
-        label=_("Region"), required=False, widget=forms.Select(choices={"": _("Whole country")})
+        label=_("Region"), required=False, widget=forms.Select(choices=[("", _("Whole country"))])
     )
     first_year = forms.IntegerField(label=_("First year"), required=False)
     last_year = forms.IntegerField(label=_("Last year"), required=False)

@@ -5,6 +5,7 @@ import html
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import cast
 
 import icalendar
 from django.core.exceptions import ValidationError
@@ -87,9 +88,9 @@ def _check_dates(event: Component) -> None:
 
 def _days(event: Component, zone: dt.tzinfo) -> tuple[dt.date, dt.date]:
     """The first and last date covered. The end is exclusive, but every event covers at least one day."""
-    start = event["DTSTART"].dt
-    length = event["DURATION"].dt if "DURATION" in event else dt.timedelta()
-    end = event["DTEND"].dt if "DTEND" in event else start + length
+    start = event.decoded("DTSTART")
+    length = event.decoded("DURATION") if "DURATION" in event else dt.timedelta()
+    end = event.decoded("DTEND") if "DTEND" in event else start + length
     start, end = _on_the_wall(start, end, zone)
     first, last = start.date(), max(start, end - dt.timedelta(seconds=1)).date()
     if end < start:
@@ -127,7 +128,7 @@ def _kind(event: Component, marks_days_off: bool) -> Kind:
         return Kind.DAY_OFF
     if event.get(APPLE_PROPERTY) == "ALTERNATE-WORKDAY":
         return Kind.WORKING_DAY
-    labels = [*event.categories, str(event.get("DESCRIPTION", "")).partition("\n")[0]]
+    labels = [*cast(icalendar.Event, event).categories, str(event.get("DESCRIPTION", "")).partition("\n")[0]]
     observed = OBSERVANCE_WORDS & {label.strip().casefold() for label in labels}
     if marks_days_off or observed or "not a public holiday" in _name(event).casefold():
         return Kind.OBSERVANCE
@@ -138,7 +139,7 @@ def _notes(events: list[Component], horizon: dt.date) -> Iterator[str]:
     if not any(map(recurrence.is_endless, events)):
         return
     yield _("Events that repeat for ever were expanded up to %(date)s.") % {"date": horizon.isoformat()}
-    years = [event["DTSTART"].dt.year for event in events if "RRULE" not in event]
+    years = [event.decoded("DTSTART").year for event in events if "RRULE" not in event]
     if years and max(years) < horizon.year:
         yield _(
             "After %(year)d the file has only repeating events. Holidays that move, such as Easter, "

@@ -69,7 +69,7 @@ class Expander:
         for event in series:
             calendar.add_component(event)
             for rule in _rules(event):
-                self._try_out(rule, event["DTSTART"].dt, last)
+                self._try_out(rule, event.decoded("DTSTART"), last)
         return recurring_ical_events.of(calendar).between(FIRST_DATE, last + dt.timedelta(1))
 
     def _try_out(self, rule: icalendar.vRecur, start: dt.date, last: dt.date) -> None:

@@ -35,8 +35,12 @@ class StartForm(forms.Form):
     )
     job_count = forms.IntegerField(label=_("Jobs"), min_value=1, max_value=MAX_JOBS_AT_ONCE, initial=1)
     priority = forms.IntegerField(label=_("Priority"), min_value=1, max_value=100)
-    account = forms.ModelChoiceField(None, label=_("Account"), required=False, empty_label=_("Any"))
-    machine = forms.ModelChoiceField(None, label=_("Machine"), required=False, empty_label=_("Any"))
+    account: forms.Field = forms.ModelChoiceField(
+        None, label=_("Account"), required=False, empty_label=_("Any")
+    )
+    machine: forms.Field = forms.ModelChoiceField(
+        None, label=_("Machine"), required=False, empty_label=_("Any")
+    )
     robots = RobotChoices(
         Robot.objects.none(),
         label=_("Or one job on each of these robots"),

@@ -1,4 +1,5 @@
 import uuid
+from typing import Any
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -32,7 +33,7 @@ class StopStrategy(models.TextChoices):
     KILL = "kill", _("Kill")
 
 
-def _history_link(model: type[models.Model], label: object) -> models.ForeignKey:
+def _history_link(model: type[models.Model], label: Any) -> models.ForeignKey:
     # Unindexed, to keep inserts cheap: these are searched only when the other end is deleted.
     return models.ForeignKey(
         model, models.SET_NULL, null=True, db_index=False, related_name="+", verbose_name=label

@@ -86,5 +86,6 @@ def _field(node: Any, name: str) -> tuple[Any, Any]:
 
 def _problem(label: str, node: Any, name: str, texts: list[str]) -> str:
     line = getattr(_field(node, name)[0], "line", None)
-    place = [line and _("Line %s") % line, label, name != NON_FIELD_ERRORS and HINTS.get(name, name)]
+    field = "" if name == NON_FIELD_ERRORS else HINTS.get(name, name)
+    place = [_("Line %s") % line if line else "", label, field]
     return f"{', '.join(filter(None, place))}: {' '.join(texts)}"

@@ -18,7 +18,7 @@ from triggers.models import QueueTrigger, TimeTrigger
 
 Identity = tuple[str, ...]
 IN_FOLDER = ("folder", "name")
-NOT_COLUMNS = {"cron": models.CharField(name="cron")}
+NOT_COLUMNS: dict[str, models.Field] = {"cron": models.CharField(name="cron")}
 
 
 @dataclass(frozen=True, eq=False)

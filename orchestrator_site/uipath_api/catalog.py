@@ -1,5 +1,7 @@
 """What can only be read here: folders, releases (our processes), machines and robots."""
 
+from typing import ClassVar
+
 from django.db.models import Value
 from django.db.models.functions import Concat
 from rest_framework import serializers
@@ -64,7 +66,7 @@ class SimpleRobotDto(Dto):
     MachineName = serializers.CharField(source="machine.name")
     Username = serializers.CharField(source="account.name")
 
-    filterable = ("Id", "MachineId", "MachineName", "Username")
+    filterable: ClassVar[tuple[str, ...]] = ("Id", "MachineId", "MachineName", "Username")
 
 
 class RobotDto(SimpleRobotDto):

@@ -62,7 +62,8 @@ class Text(serializers.CharField):
     """Optional text, kept as it was written."""
 
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(allow_blank=True, trim_whitespace=False, **{"default": ""} | kwargs)
+        kwargs.setdefault("default", "")
+        super().__init__(allow_blank=True, trim_whitespace=False, **kwargs)
 
     def to_representation(self, value: Any) -> Any:
         return value or None

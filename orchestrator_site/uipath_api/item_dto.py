@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, ClassVar
 
 from rest_framework import serializers
 
@@ -34,7 +34,7 @@ class ItemFields(Dto):
     DeferDate = serializers.DateTimeField(source="defer_until", default=None)
     DueDate = serializers.DateTimeField(source="deadline", default=None)
 
-    no_effect: Any = ("Source", "ParentOperationId")
+    no_effect: ClassVar[tuple[str, ...]] = ("Source", "ParentOperationId")
 
 
 class NewItem(ItemFields):

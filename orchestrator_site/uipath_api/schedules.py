@@ -50,7 +50,7 @@ class ProcessSchedules(EditedSet):
 
     def present(self, row: Trigger) -> dict[str, Any]:
         shown = echo.as_sent(row.uipath_echo, self.whole_shape.to_representation(row))
-        return {name: shown[name] for name in self.presenter.fields}
+        return {name: value for name, value in shown.items() if name in self.presenter.fields}
 
     def save(self, row: Trigger | None, values: dict[str, Any]) -> Trigger:
         trigger = row or Trigger(kind=values["kind"])

@@ -76,7 +76,7 @@ class QueueItemAdmin(ScopedAdmin):
     def row_buttons(self, request: HttpRequest, obj: Any) -> list[str]:
         if not self.allows(request, Right.OPERATE, obj):
             return []
-        buttons = []
+        buttons: list[str] = []
         if obj.status in endings.RETRYABLE and not obj.tried_again:
             buttons.append(display.post_button(self.url("retry", obj.pk), _("Retry"), about=obj))
         if obj.status in (ItemStatus.NEW, *endings.RETRYABLE):

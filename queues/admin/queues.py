@@ -54,7 +54,8 @@ class QueueAdmin(EditorAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Queue]:
         # Its trigger may be in a folder that shares the queue, and that this user cannot see.
-        triggers = actor_of(request).visible(Queue._meta.get_field("trigger").related_model.objects.all())  # type: ignore[union-attr]
+        relation: Any = Queue._meta.get_field("trigger")
+        triggers = actor_of(request).visible(relation.related_model.objects.all())
         counts = {each.value: counting.items_in(each, at_most=COUNTED_IN_LIST + 1) for each in LISTED}
         queues = super().get_queryset(request).select_related("folder", "trigger")
         return queues.prefetch_related("shared_with").annotate(

@@ -50,7 +50,7 @@ class ItemsOfQueueViewSet(mixins.ListModelMixin, ItemRoutes):
         queues = self.actor.visible(Queue.objects.select_related("folder"))
         return get_object_or_404(queues, pk=self.kwargs["queue_id"])
 
-    def filter_queryset(self, queryset: QuerySet[QueueItem]) -> QuerySet[QueueItem]:
+    def filter_queryset(self, queryset: QuerySet[Any, Any]) -> QuerySet[Any, Any]:
         return super().filter_queryset(queryset.filter(queue=self.get_queue()))
 
     @extend_schema(request=shapes.NewItemSerializer, responses={201: shapes.QueueItemSerializer})

@@ -48,9 +48,7 @@ class NewItemSerializer(serializers.Serializer):
     deadline = Instant(required=False, allow_null=True)
 
 
-@extend_schema_field(
-    serializers.ListField(child=NewItemSerializer(), max_length=MAX_BULK)  # type: ignore[arg-type]
-)
+@extend_schema_field(serializers.ListField(child=NewItemSerializer(), max_length=MAX_BULK))
 class NewItems(serializers.Field):
     default_error_messages = {"not_a_list": _("Give a list of items.")}
 

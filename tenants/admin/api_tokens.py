@@ -50,7 +50,11 @@ class TokenAdmin(ScopedAdmin):
             api = request.build_absolute_uri("/api/v1/")
             return self.render(request, "tenants/new_token.html", title=token.name, token=text, api=api)
 
-        words = {"title": _("Add API token"), "intro": self.empty_text, "submit": _("Create token")}
+        words: dict[str, Any] = {
+            "title": _("Add API token"),
+            "intro": self.empty_text,
+            "submit": _("Create token"),
+        }
         return self.form_page(request, TokenForm(posted(request)), create, **words)
 
     @route(Right.READ)

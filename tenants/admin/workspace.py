@@ -28,7 +28,7 @@ class Workspace:
         if self.folder is None or model.folder_path is None:
             return rows
         chosen = model.in_folders([self.folder.pk])
-        if model.folder_path == "folder" and model._meta.get_field("folder").null:
+        if model.folder_path == "folder" and getattr(model, model.folder_path).field.null:
             chosen |= Q(folder=None)
         return rows.filter(chosen)
 
@@ -76,8 +76,10 @@ def _find(request: HttpRequest) -> Workspace | None:
     if not isinstance(request.user, User):
         return None
     tenants = tenants_of(request.user).order_by("pk")
-    tenant = tenants.filter(pk=request.session.get(TENANT_KEY)).first() or tenants.first()
+    tenant = tenants.filter(pk=request.session.get(TENANT_KEY, 0)).first() or tenants.first()
     if tenant is None:
         return None
     actor = Actor.for_user(request.user, tenant, Channel.ADMIN)
-    return Workspace(actor, actor.visible(Folder.objects.filter(pk=request.session.get(FOLDER_KEY))).first())
+    return Workspace(
+        actor, actor.visible(Folder.objects.filter(pk=request.session.get(FOLDER_KEY) or 0)).first()
+    )

@@ -116,7 +116,7 @@ class TokenViewSet(HistoryViewSet):
 
     @extend_schema(responses={201: TokenSerializer})
     def create(self, request: Request) -> Response:
-        asked = {"user": self.actor.user} | self.read(TokenSerializer)
+        asked: dict[str, Any] = {"user": self.actor.user} | self.read(TokenSerializer)
         if asked["user"] != self.actor.user and not users.may_manage(self.actor, asked["user"]):
             raise PermissionDenied(_("You can make tokens for yourself, and for users whom you manage."))
         token: Any

@@ -51,7 +51,8 @@ class ScopedRelations(relations.ManyRelatedField):
         if len(data) > MAX_IDS:
             raise serializers.ValidationError(_("Give at most 10,000 ids."))
         ids = dict.fromkeys(map(Id().run_validation, data))
-        found = self.child_relation.get_queryset().in_bulk(ids)
+        choices: Any = self.child_relation.get_queryset()
+        found = choices.in_bulk(ids)
         for missing in sorted(ids.keys() - found.keys())[:1]:
             self.child_relation.fail("does_not_exist", pk_value=missing)
         return [found[pk] for pk in ids]

@@ -17,7 +17,7 @@ class User(AbstractUser):
     # Where the user was made, and stays listed even without a role.
     home_tenant = models.ForeignKey(Tenant, models.SET_NULL, null=True, editable=False, related_name="+")
 
-    def save(self, **options: Any) -> None:  # type: ignore[override]
+    def save(self, **options: Any) -> None:
         self.is_staff = True  # Django's create_user passes False
         super().save(**options)
 

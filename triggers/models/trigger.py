@@ -56,8 +56,8 @@ class QuartzSchedule(CrontabSchedule):
 
     PARTS = ("second", "minute", "hour", "day_of_month", "month_of_year", "day_of_week", "year")
 
-    second = models.CharField(max_length=240)
-    year = models.CharField(max_length=700, blank=True)
+    second: models.CharField = models.CharField(max_length=240)
+    year: models.CharField = models.CharField(max_length=700, blank=True)
 
     def __str__(self) -> str:
         return " ".join(getattr(self, part) for part in self.PARTS).strip()
@@ -230,7 +230,7 @@ class OfKind(models.Manager[Any]):
 
 class TimeTrigger(Trigger):
     KIND = Kind.TIME
-    objects = OfKind()
+    objects: ClassVar[OfKind] = OfKind()
 
     class Meta:
         proxy = True
@@ -239,7 +239,7 @@ class TimeTrigger(Trigger):
 
 class QueueTrigger(Trigger):
     KIND = Kind.QUEUE
-    objects = OfKind()
+    objects: ClassVar[OfKind] = OfKind()
 
     class Meta:
         proxy = True

@@ -1,6 +1,6 @@
 import secrets
 import socket
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from ipaddress import ip_address
 from typing import Any
 
@@ -34,7 +34,11 @@ class Command(BaseCommand):
         call_command("migrate", verbosity=0, skip_checks=True)
         self._first_user()
         url = _url_of(listener)
-        parts = [embedded.web(listener), embedded.worker(), embedded.scheduler()]
+        parts: list[AbstractContextManager[None]] = [
+            embedded.web(listener),
+            embedded.worker(),
+            embedded.scheduler(),
+        ]
         if demo:
             parts.append(running_demo(url))
         with ExitStack() as running:
