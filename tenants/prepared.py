@@ -37,7 +37,6 @@ class prepared(Generic[Row]):
         bound = [_adapted(values[each.name]) if isinstance(each, _Parameter) else each for each in parameters]
         # Copies, since connections belong to threads. Django goes on to run the SQL and build the rows.
         rows, compiler = _copy_of(rows), copy(compiler)
-        rows.query = copy(rows.query)
         compiler.connection, compiler.as_sql = connections["default"], lambda: (sql, bound)
         rows.query.get_compiler = lambda *args, **kwargs: compiler
         return list(rows)
@@ -54,7 +53,7 @@ class prepared(Generic[Row]):
 def _copy_of(rows: Any) -> Any:
     # copy() would run the query, as pickling does.
     twin = object.__new__(type(rows))
-    vars(twin).update(vars(rows))
+    vars(twin).update(vars(rows), _query=copy(rows.query))
     return twin
 
 
