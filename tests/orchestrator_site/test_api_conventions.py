@@ -11,7 +11,7 @@ from drf_spectacular.generators import SchemaGenerator
 
 from jobs.models import Account
 from tenants.models import AuditEntry
-from tests.support.furnished import furnish
+from tests.support.api_lists import fill_every_list
 
 ACCOUNTS = "/api/v1/accounts/"
 
@@ -31,7 +31,7 @@ def lists():
 
 
 def busy(world, api):
-    furnish(world)
+    fill_every_list(world)
     for kind in ("time-triggers", "queue-triggers"):
         for trigger in api.get(f"/api/v1/{kind}/?page_size=2").json()["results"]:
             api.post(f"/api/v1/{kind}/{trigger['id']}/start/")

@@ -13,7 +13,7 @@ from drf_spectacular.generators import SchemaGenerator
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
-from tests.support.furnished import furnish
+from tests.support.api_lists import fill_every_list
 
 EXAMPLES = 5
 CHECKS = [
@@ -47,7 +47,7 @@ def test_the_docs_page_needs_no_token_and_loads_only_from_this_server(client):
 
 @pytest.mark.parametrize("role", ["administrator", "auditor"])
 def test_generated_requests_get_only_answers_that_the_schema_describes(clock, world, role):
-    furnish(world)
+    fill_every_list(world)
     schema = schemathesis.openapi.from_dict(SchemaGenerator().get_schema(public=True))
     schema.app = get_wsgi_application()
     operations = [result.ok() for result in schema.get_all_operations()]

@@ -5,7 +5,7 @@ from tenants.alerts import raise_alert
 from tenants.models import AlertDestination, Folder
 
 
-def furnish(world):
+def fill_every_list(world):
     """Each call adds further rows. No worker runs in these tests, so nothing is sent to the destination."""
     folder = world.create(Folder)
     robot = world.robot(world.machine(folders=[folder]))
