@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from calendars import changes
 from calendars.formats import countries, files
 from calendars.formats.entries import Entry, Kind, Reading
-from calendars.formats.spreadsheets import AMBIGUOUS_ORDER
+from calendars.formats.spreadsheets import AMBIGUOUS_ORDER, UNKNOWN_SHEET
 from calendars.models import Calendar, CalendarDay
 from calendars.proposals import IMPORT_DAYS, Proposal
 from tenants import locking
@@ -65,13 +65,15 @@ class Plan:
         )
 
 
-def read_upload(calendar: Calendar, file: File, date_order: str = "") -> Reading:
+def read_upload(calendar: Calendar, file: File, date_order: str = "", sheet: str = "") -> Reading:
     data = file.read(files.MAX_FILE_BYTES + 1)
     try:
-        return files.read_file(data, today=calendar.today, zone=calendar.zone, date_order=date_order)
+        return files.read_file(
+            data, today=calendar.today, zone=calendar.zone, date_order=date_order, sheet=sheet
+        )
     except ValidationError as refusal:
-        field = "date_order" if getattr(refusal, "code", None) == AMBIGUOUS_ORDER else "file"
-        raise ValidationError({field: refusal}) from None
+        options = {AMBIGUOUS_ORDER: "date_order", UNKNOWN_SHEET: "sheet"}
+        raise ValidationError({options.get(getattr(refusal, "code", ""), "file"): refusal}) from None
 
 
 def read_country(

@@ -75,6 +75,12 @@ class ImportForm(forms.Form):
         choices=[("", _("Work it out from the file")), *DateOrder.choices],
         required=False,
     )
+    sheet = forms.CharField(
+        label=_("Sheet"),
+        required=False,
+        max_length=100,
+        help_text=_("Empty reads every sheet of a workbook."),
+    )
     country = forms.ChoiceField(
         label=_("Country"), choices=lambda: {"": "", **country_names()}, required=False
     )
@@ -98,7 +104,7 @@ class ImportForm(forms.Form):
                 _("Choose a file.") if values["source"] == "file" else _("Choose a country.")
             )
         if values["source"] == "file":
-            return importing.read_upload(calendar, values["file"], values["date_order"])
+            return importing.read_upload(calendar, values["file"], values["date_order"], values["sheet"])
         return importing.read_country(
             calendar, values["country"], values["region"], values["first_year"], values["last_year"]
         )

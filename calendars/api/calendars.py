@@ -119,7 +119,9 @@ class CalendarViewSet(ConfigurationViewSet):
     @action(["post"], detail=True, url_path="import", parser_classes=[MultiPartParser])
     def import_file(self, request: Request, pk: str) -> Response:
         calendar, values = self.get_object(), parsed(shapes.FileImportSerializer, request.data).validated_data
-        reading = importing.read_upload(calendar, values.pop("file"), values.pop("date_order", ""))
+        reading = importing.read_upload(
+            calendar, values.pop("file"), values.pop("date_order", ""), values.pop("sheet", "")
+        )
         return self._import(calendar, reading, values)
 
     @extend_schema(request=shapes.CountryImportSerializer, responses=shapes.ImportResultSerializer)

@@ -117,6 +117,9 @@ class ImportOptionsSerializer(ReasonSerializer):
 class FileImportSerializer(ImportOptionsSerializer):
     file = serializers.FileField(help_text="iCalendar, CSV or xlsx, up to 5 MB.")
     date_order = serializers.ChoiceField(DateOrder.choices, required=False, allow_blank=True)
+    sheet = serializers.CharField(
+        max_length=100, required=False, allow_blank=True, help_text="The one sheet of a workbook to read."
+    )
 
 
 class CountryImportSerializer(ImportOptionsSerializer):

@@ -1,60 +1,18 @@
-"""Dates as people and spreadsheets spell them."""
+"""One date, as people and spreadsheets spell it."""
 
 import datetime as dt
 import re
-import unicodedata
-from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from dataclasses import dataclass, replace
 
 from django.db import models
-from django.utils import dates, translation
 from django.utils.translation import gettext_lazy as _
 from openpyxl.utils.datetime import from_excel
 
+from calendars.formats.date_words import folded, month_named, weekdays_named, words_in
 from calendars.formats.entries import FIRST_DATE, LAST_DATE
 from tenants.tables import Cell
 
-# Django has the names of months and weekdays in each of these.
-LANGUAGES = [
-    "en",
-    "de",
-    "fr",
-    "es",
-    "pt-br",
-    "it",
-    "nl",
-    "sv",
-    "da",
-    "nb",
-    "pl",
-    "ro",
-    "tr",
-    "ru",
-    "ja",
-    "ko",
-]
-FILLERS = {
-    "st",
-    "nd",
-    "rd",
-    "th",
-    "er",
-    "of",
-    "the",
-    "de",
-    "del",
-    "den",
-    "feira",
-    "年",
-    "月",
-    "日",
-    "년",
-    "월",
-    "일",
-}
 TIME = re.compile(
     r"(?:t|\s)\s*\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]m)?\s*(?:z|utc|gmt)?(?:[+-]\d\d:?\d\d)?$"
 )
@@ -74,37 +32,58 @@ class Spelling:
 
     meanings: Mapping[str, dt.date]
     short_year: bool = False
+    assumed_year: bool = False
 
 
-def spelling(cell: Cell, *, serial_numbers: bool = False) -> Spelling | None:
-    """None for a cell that does not look like a date, such as a title or a footnote."""
+def spelling(cell: Cell, *, serial_numbers: bool = False, year: int | None = None) -> Spelling | None:
+    """None for a cell that does not look like a date, such as a title. `year` is for one that names none."""
     if isinstance(cell, dt.date):
         return _certain(cell.year, cell.month, cell.day)
     if len(str(cell)) > LONGEST_DATE:
         return None
-    text = TIME.sub("", unicodedata.normalize("NFKC", str(cell)).casefold())
+    text = TIME.sub("", folded(str(cell)))
     if re.fullmatch(r"\d{5}([.,]\d+)?", text):
         return _serial(int(text[:5])) if serial_numbers else None
     if re.fullmatch(r"\d{8}(t\d{6}z?)?", text):
         return _certain(int(text[:4]), int(text[4:6]), int(text[6:8]))
     numbers = re.findall(r"\d+", text)
-    return _from_parts(text, numbers) if numbers else None
+    # A workbook has turned 3.10 into the number 3.1, so only text can do without its year.
+    return _from_parts(text, numbers, year if isinstance(cell, str) else None) if numbers else None
 
 
-def is_weekday(cell: Cell) -> bool:
-    words = _words(str(cell).casefold())
-    return bool(words) and all(word in _weekdays() or word in FILLERS for word in words)
-
-
-def _from_parts(text: str, numbers: list[str]) -> Spelling | None:
-    words = [word for word in _words(text) if word not in FILLERS]
-    months = [_months()[word] for word in words if word in _months()]
-    strange = [word for word in words if word not in _months() and word not in _weekdays()]
-    if not strange and len(numbers) == 3 and all(word in _weekdays() for word in words):
-        return _numeric(*numbers)
-    if not strange and len(numbers) == 2 and months:
-        return _with_month_name(months[-1], *numbers)  # the last: "mar" is also a Tuesday
+def _from_parts(text: str, numbers: list[str], year: int | None) -> Spelling | None:
+    words = words_in(text)
+    months = [month for word in words if (month := month_named(word))]
+    strange = [word for word in words if not month_named(word) and not weekdays_named(word)]
+    if not strange:
+        if year and (found := _without_year(text, numbers, months, year)):
+            return replace(found, assumed_year=True)
+        if _joins_two_days(text, numbers):
+            return Spelling({})
+        if len(numbers) == 3 and all(map(weekdays_named, words)):
+            return _numeric(*numbers)
+        if len(numbers) == 2 and months:
+            return _with_month_name(months[-1], *numbers)  # the last: "mar" is also a Tuesday
     return Spelling({}) if _resembles_a_date(text, numbers, bool(months), strange) else None
+
+
+def _without_year(text: str, numbers: list[str], months: list[int], year: int) -> Spelling | None:
+    if any(len(number) > 2 for number in numbers) or re.fullmatch(r"\D+-\d\d", text):  # Excel's "Dec-27"
+        return None
+    if months and len(numbers) == 1:
+        return _certain(year, months[-1], int(numbers[0]))
+    if not months and len(numbers) == 2 and re.search(r"\d[月월]\s*\d", text):
+        return _certain(year, int(numbers[0]), int(numbers[1]))
+    if not months and len(numbers) == 2 and re.search(r"\d([/-]|\. ?)\d", text):
+        return _numeric(numbers[0], numbers[1], str(year))
+    return None
+
+
+def _joins_two_days(text: str, numbers: list[str]) -> bool:
+    """As in "25-26 Dec" and "10-11.12.", where no number is a year."""
+    tight = re.sub(r"\s*([^\w\s])\s*", r"\1", text)
+    joined = re.search(r"\d\.?[-–—/&+]\d", tight) and not re.search(r"\w([-/.])\w+\1\w", tight)
+    return bool(joined) and all(len(number) <= 2 for number in numbers)
 
 
 def _resembles_a_date(text: str, numbers: list[str], has_month: bool, strange: list[str]) -> bool:
@@ -153,29 +132,3 @@ def _date(year: int, month: int, day: int) -> dt.date | None:
     except (ValueError, OverflowError):
         return None
     return date if FIRST_DATE <= date <= LAST_DATE else None
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+", text)
-
-
-@cache
-def _months() -> dict[str, int]:
-    return _names(dates.MONTHS, dates.MONTHS_ALT, dates.MONTHS_3) | {"mrz": 3}
-
-
-@cache
-def _weekdays() -> dict[str, int]:
-    return _names(dates.WEEKDAYS, dates.WEEKDAYS_ABBR, shortest=2)
-
-
-def _names(*tables: Mapping[int, Any], shortest: int = 3) -> dict[str, int]:
-    """Each name and abbreviation that means the same in all our languages."""
-    meanings = defaultdict(set)
-    for language in LANGUAGES:
-        with translation.override(language):
-            for number, name in (item for table in tables for item in table.items()):
-                for word in _words(str(name).casefold())[:1]:
-                    for length in (shortest, 3, 4, 5, len(word)):
-                        meanings[word[:length]].add(number)
-    return {word: min(numbers) for word, numbers in meanings.items() if len(numbers) == 1 or shortest < 3}

@@ -13,7 +13,9 @@ from tenants.tables import MB
 MAX_FILE_BYTES = 5 * MB
 
 
-def read_file(data: bytes, *, today: dt.date, zone: dt.tzinfo = dt.UTC, date_order: str = "") -> Reading:
+def read_file(
+    data: bytes, *, today: dt.date, zone: dt.tzinfo = dt.UTC, date_order: str = "", sheet: str = ""
+) -> Reading:
     """`today` sets how far endless rules go; `zone` places events that are timed in UTC."""
     if len(data) > MAX_FILE_BYTES:
         raise ValidationError(
@@ -21,4 +23,4 @@ def read_file(data: bytes, *, today: dt.date, zone: dt.tzinfo = dt.UTC, date_ord
         )
     if is_ical(data):
         return read_ical(data, today=today, zone=zone)
-    return read_spreadsheet(data, date_order=date_order)
+    return read_spreadsheet(data, date_order=date_order, sheet=sheet)

@@ -14,13 +14,12 @@ from icalendar import Component
 
 from calendars.formats import recurrence
 from calendars.formats.entries import FIRST_DATE, LAST_DATE, Entry, Kind, Reading, merged, spanning
+from calendars.formats.marks import kind_labelled
 from tenants.tables import decode
 
 # Our own exports carry this, so that no name can make a date read back as an observance.
 DAY_OFF_PROPERTY = "X-ORCHESTRATOR-DAY-OFF"
 APPLE_PROPERTY = "X-APPLE-SPECIAL-DAY"
-# How Google's holiday calendars begin the description of an observance.
-OBSERVANCE_WORDS = {"observance", "observances", "gedenktag", "journée d'observance", "celebración", "祭日"}
 DATE_PROPERTIES = {"DTSTART", "DTEND", "DURATION", "RRULE", "RDATE", "EXDATE", "RECURRENCE-ID"}
 
 
@@ -129,10 +128,7 @@ def _kind(event: Component, marks_days_off: bool) -> Kind:
     if event.get(APPLE_PROPERTY) == "ALTERNATE-WORKDAY":
         return Kind.WORKING_DAY
     labels = [*cast(icalendar.Event, event).categories, str(event.get("DESCRIPTION", "")).partition("\n")[0]]
-    observed = OBSERVANCE_WORDS & {label.strip().casefold() for label in labels}
-    if marks_days_off or observed or "not a public holiday" in _name(event).casefold():
-        return Kind.OBSERVANCE
-    return Kind.DAY_OFF
+    return Kind.OBSERVANCE if marks_days_off else kind_labelled([*labels, _name(event)])
 
 
 def _notes(events: list[Component], horizon: dt.date) -> Iterator[str]:

@@ -1,85 +1,69 @@
 """Reads dates and their names from CSV and xlsx files."""
 
-import datetime as dt
-import unicodedata
-from collections.abc import Iterator
-from dataclasses import dataclass
+from itertools import islice, pairwise
 
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from calendars.formats.columns import Layout, layout_of, letters
-from calendars.formats.date_text import DateOrder, Spelling, spelling
-from calendars.formats.entries import MAX_ENTRIES, Kind, Reading, merged, spanning, too_many_dates
-from tenants.tables import Row, Sheet, read_sheets
+from calendars.formats.columns import LEAP_YEAR, Layout, layout_of
+from calendars.formats.date_cells import HALF_A_YEAR
+from calendars.formats.date_text import DateOrder, spelling
+from calendars.formats.entries import MAX_ENTRIES, Reading, merged, too_many_dates
+from calendars.formats.lines import Line, lines_of, place_of
+from calendars.formats.sheet_notes import first_few, notes_on
+from tenants.tables import SAMPLE_ROWS, Sheet, read_sheets
 
 AMBIGUOUS_ORDER = "ambiguous_date_order"
-MAX_REPORTED = 10
-MARKS = {
-    "observance": Kind.OBSERVANCE,
-    "not a public holiday": Kind.OBSERVANCE,
-    "working day": Kind.WORKING_DAY,
-    "workday": Kind.WORKING_DAY,
-}
-MIDNIGHT = {"0:00", "00:00", "0:00:00", "00:00:00", "12:00 am", "12:00:00 am"}
+UNKNOWN_SHEET = "unknown_sheet"
+LONGEST_RANGE_IN_A_CELL = 92  # days; a longer one is the period that the list covers
 
 
-@dataclass(frozen=True, slots=True)
-class _Line:
-    """A date, or a range of dates, whose day-month order is not settled yet."""
-
-    sheet: str
-    row: Row
-    layout: Layout
-    column: int
-    start: Spelling
-    end: Spelling | None
-
-    def fault(self, order: str) -> int | None:
-        """The column that holds no date when read in this order."""
-        if order not in self.start.meanings:
-            return self.column
-        first = self.start.meanings[order]
-        return self.layout.end if self.end and self.end.meanings.get(order, dt.date.min) < first else None
-
-    def span(self, order: str) -> tuple[dt.date, dt.date]:
-        first, last = self.start.meanings[order], (self.end or self.start).meanings[order]
-        # Outlook ends a whole day at the next midnight.
-        if self.layout.end_time is not None and str(self.row.cell(self.layout.end_time)).lower() in MIDNIGHT:
-            last = max(first, last - dt.timedelta(1))
-        return first, last
-
-
-def read_spreadsheet(data: bytes, *, date_order: str = "") -> Reading:
-    lines: list[_Line] = []
-    notes: list[str] = []
-    for sheet in read_sheets(data, max_rows=MAX_ENTRIES):
-        if layout := layout_of(sheet.rows):
-            found = list(_lines(sheet, layout, allowed=MAX_ENTRIES - len(lines)))
-            lines += found
-            notes += _notes(sheet, layout, found)
+def read_spreadsheet(data: bytes, *, date_order: str = "", sheet: str = "") -> Reading:
+    """`sheet` names the one sheet to read. Without it, all are read."""
+    sheets = _chosen(read_sheets(data, max_rows=MAX_ENTRIES), sheet)
+    tables: list[tuple[Sheet, Layout, list[Line]]] = []
+    lines: list[Line] = []
+    for each in sheets:
+        if layout := layout_of(each.rows):
+            tables.append((each, layout, list(islice(lines_of(each, layout), MAX_ENTRIES + 1))))
+            lines += tables[-1][2]
+            if len(lines) > MAX_ENTRIES:
+                raise too_many_dates()
+    if not lines:
+        _refuse_bare_numbers(sheets)
     order = date_order or _order_of(lines)
-    _refuse_faults(lines, order)
-    entries = (entry for line in lines for entry in spanning(*line.span(order), _name(line), _kind(line.row)))
-    return Reading(merged(entries), notes)
+    if faults := _faults(lines, order) or _doubtful_spans(lines, order):
+        raise ValidationError(first_few(faults))
+    entries = merged(entry for line in lines for entry in line.entries(order))
+    notes = [note for table in tables for note in notes_on(*table, order)]
+    if len(sheets) > 1:
+        names = ", ".join(each.name for each, _layout, _lines in tables)
+        notes.insert(0, _("Sheets read: %(names)s. To import only one, name it.") % {"names": names})
+    return Reading(entries, list(dict.fromkeys(notes)))
 
 
-def _lines(sheet: Sheet, layout: Layout, allowed: int) -> Iterator[_Line]:
-    for row in layout.body:
-        for column in layout.dates:
-            if start := spelling(row.cell(column), serial_numbers=True):
-                if (allowed := allowed - 1) < 0:
-                    raise too_many_dates()
-                yield _Line(sheet.name, row, layout, column, start, _end(row, layout))
+def _chosen(sheets: list[Sheet], name: str) -> list[Sheet]:
+    chosen = [each for each in sheets if not name or each.name.casefold() in ("", name.casefold())]
+    if not chosen:
+        message = _("The workbook has no sheet “%(name)s”. Its sheets: %(names)s.")
+        names = ", ".join(each.name for each in sheets)
+        raise ValidationError(message % {"name": name, "names": names}, code=UNKNOWN_SHEET)
+    return chosen
 
 
-def _end(row: Row, layout: Layout) -> Spelling | None:
-    if layout.end is None or row.cell(layout.end) in ("", "-"):
-        return None
-    return spelling(row.cell(layout.end), serial_numbers=True) or Spelling({})
+def _refuse_bare_numbers(sheets: list[Sheet]) -> None:
+    """A spreadsheet's serial number and a postcode look alike, so only a title tells them apart."""
+    for name, row in ((sheet.name, row) for sheet in sheets for row in sheet.rows[:SAMPLE_ROWS]):
+        for cell in row.cells:
+            if (found := spelling(cell, serial_numbers=True)) and found.meanings:
+                message = _(
+                    "No dates were found. %(place)s: if “%(text)s” means %(date)s, title its column “Date”."
+                )
+                date = found.meanings[DateOrder.DMY]
+                raise ValidationError(message % {"place": place_of(name, row), "text": cell, "date": date})
 
 
-def _order_of(lines: list[_Line]) -> str:
+def _order_of(lines: list[Line]) -> str:
     """The order that fits the most rows. If several fit all rows and disagree, only the user knows."""
     faults = {order: sum(line.fault(order) is not None for line in lines) for order in DateOrder.values}
     best, *rivals = (order for order, count in faults.items() if count == min(faults.values()))
@@ -91,13 +75,13 @@ def _order_of(lines: list[_Line]) -> str:
     return best
 
 
-def _ambiguous(line: _Line, one: str, other: str) -> ValidationError:
+def _ambiguous(line: Line, one: str, other: str) -> ValidationError:
     side = 0 if line.span(one)[0] != line.span(other)[0] else 1
     return ValidationError(
         _("%(place)s: “%(text)s” could be %(one)s or %(other)s, so choose the date order.")
         % {
-            "place": _place(line.sheet, line.row),
-            "text": line.row.cell(line.layout.end or 0 if side else line.column),
+            "place": line.place,
+            "text": line.row.cell(line.end_column if side else line.column),
             "one": f"{line.span(one)[side]:%d %B %Y} ({one})",
             "other": f"{line.span(other)[side]:%d %B %Y} ({other})",
         },
@@ -105,59 +89,38 @@ def _ambiguous(line: _Line, one: str, other: str) -> ValidationError:
     )
 
 
-def _refuse_faults(lines: list[_Line], order: str) -> None:
-    faults = [(line, column) for line in lines if (column := line.fault(order)) is not None]
-    messages = [_fault_message(line, column, order) for line, column in faults[:MAX_REPORTED]]
-    if len(faults) > MAX_REPORTED:
-        messages.append(_("%(count)d more rows have such mistakes.") % {"count": len(faults) - MAX_REPORTED})
-    if messages:
-        raise ValidationError(messages)
+def _faults(lines: list[Line], order: str) -> list[str]:
+    return [_fault(line, column, order) for line in lines if (column := line.fault(order)) is not None]
 
 
-def _fault_message(line: _Line, column: int, order: str) -> str:
-    found = line.start if column == line.column else line.end
-    if not found or not found.meanings:
-        message = _("%(place)s: “%(text)s” is not a date. Write it as year-month-day, such as 2027-12-25.")
-    elif order in found.meanings:
+def _fault(line: Line, column: int, order: str) -> str:
+    cell = line.row.cell(column)
+    found = line.dates.end if order in line.dates.start.meanings else line.dates.start
+    if found and order in found.meanings:
         message = _("%(place)s: the end, “%(text)s”, is before the start.")
-    else:
+    elif found and found.meanings:
         message = _("%(place)s: “%(text)s” does not fit the file's date order: %(order)s.")
-    place = _place(line.sheet, line.row)
-    return message % {"place": place, "text": line.row.cell(column), "order": DateOrder(order).label}
+    elif (yearless := spelling(cell, year=LEAP_YEAR)) and yearless.meanings:
+        message = _(
+            "%(place)s: “%(text)s” is not a date without its year. Add it, or put it in a heading above."
+        )
+    else:
+        message = _("%(place)s: “%(text)s” is not a date. Write it as year-month-day, such as 2027-12-25.")
+    return message % {"place": line.place, "text": str(cell)[:80], "order": DateOrder(order).label}
 
 
-def _place(sheet: str, row: Row) -> str:
-    text = _("Sheet %(sheet)s, row %(row)d") if sheet else _("Row %(row)d")
-    return text % {"sheet": sheet, "row": row.number}
-
-
-def _name(line: _Line) -> str:
-    name = "" if line.layout.name is None else str(line.row.cell(line.layout.name))
-    return unicodedata.normalize("NFC", name)
-
-
-def _kind(row: Row) -> Kind:
-    marks = (MARKS.get(cell.casefold()) for cell in row.cells if isinstance(cell, str))
-    return next(filter(None, marks), Kind.DAY_OFF)
-
-
-def _notes(sheet: Sheet, layout: Layout, lines: list[_Line]) -> Iterator[str]:
-    read = {line.row.number for line in lines}
-    above = sheet.rows[: len(sheet.rows) - len(layout.body)]
-    unread = [row for row in above if any(map(spelling, row.cells))]
-    unread += [row for row in layout.body if row.number not in read]
-    for row in unread[:MAX_REPORTED]:
-        text = " ".join(map(str, row.cells)).strip()[:60]
-        yield _("%(place)s was not read as a date: “%(text)s”.") % {
-            "place": _place(sheet.name, row),
-            "text": text,
-        }
-    if len(unread) > MAX_REPORTED:
-        yield _("%(count)d more rows were not read as dates.") % {"count": len(unread) - MAX_REPORTED}
-    if layout.unused_dates:
-        yield _("Dates were read from column %(used)s, and not from %(unused)s.") % {
-            "used": letters(layout.dates),
-            "unused": letters(layout.unused_dates),
-        }
-    if any(line.start.short_year for line in lines):
-        yield _("Two-digit years were read as 2000 to 2099.")
+def _doubtful_spans(lines: list[Line], order: str) -> list[str]:
+    """Readings that are valid dates, and are more likely wrong than right."""
+    doubts = []
+    for line in lines:
+        first, last = line.span(order)
+        if line.end_column == line.column and (last - first).days > LONGEST_RANGE_IN_A_CELL:
+            doubts.append(
+                (line, _("%(place)s: “%(text)s” is over three months. Use “Start” and “End” columns."))
+            )
+    yearless = (line for line in lines if line.dates.start.assumed_year)
+    for above, line in pairwise(sorted(yearless, key=lambda line: (line.sheet, line.column))):
+        before, day = above.span(order)[0], line.span(order)[0]
+        if before.year == day.year and before.month - day.month > HALF_A_YEAR and above.sheet == line.sheet:
+            doubts.append((line, _("%(place)s: “%(text)s” may belong to the next year. Write its year.")))
+    return [message % {"place": line.place, "text": line.row.cell(line.column)} for line, message in doubts]

@@ -1,0 +1,79 @@
+"""What the preview tells the user to check about a sheet."""
+
+import re
+from collections.abc import Iterator
+
+from django.utils.formats import date_format
+from django.utils.translation import gettext as _
+
+from calendars.formats.columns import Layout, letters
+from calendars.formats.date_text import spelling
+from calendars.formats.date_words import folded, is_weekday, weekdays_named, words_in
+from calendars.formats.lines import Line, place_of
+from tenants.tables import Sheet
+
+MAX_REPORTED = 10
+LENGTH_TITLE = re.compile(r"(noof|numberof|total)?days|duration|length|tage|jours|dias")
+EVENING_IN_UTC = re.compile(r"T(1[2-9]|2\d):\d\d(:[\d.]+)?(Z|\+00:?00)$")
+
+
+def notes_on(sheet: Sheet, layout: Layout, lines: list[Line], order: str) -> Iterator[str]:
+    yield from first_few(list(_unread(sheet, layout, lines)))
+    yield from first_few([doubt for line in lines for doubt in _doubts(line, order)])
+    if layout.unused_dates:
+        yield _("Dates were read from column %(used)s, and not from %(unused)s.") % {
+            "used": letters(list(layout.names)),
+            "unused": letters(layout.unused_dates),
+        }
+    if any(line.dates.start.short_year for line in lines):
+        yield _("Two-digit years were read as 2000 to 2099.")
+    if years := {str(line.span(order)[1].year) for line in lines if line.dates.start.assumed_year}:
+        yield _("Dates without a year were taken to be in %(years)s.") % {"years": ", ".join(sorted(years))}
+
+
+def first_few(messages: list[str]) -> list[str]:
+    rest = len(messages) - MAX_REPORTED
+    return messages[:MAX_REPORTED] + [_("And %(count)d more like these.") % {"count": rest}] * (rest > 0)
+
+
+def _unread(sheet: Sheet, layout: Layout, lines: list[Line]) -> Iterator[str]:
+    read = {line.row.number for line in lines}
+    for row in sheet.rows:
+        if row.number in read:
+            continue
+        text = " ".join(map(str, row.cells)).strip()[:60]
+        holds_a_date = re.search(r"\b\d\d?\b.*\b\d{4}\b", text) or any(map(spelling, row.cells))
+        if holds_a_date or row.number >= layout.body[0].number:
+            place = place_of(sheet.name, row)
+            yield _("%(place)s was not read as a date: “%(text)s”.") % {"place": place, "text": text}
+
+
+def _doubts(line: Line, order: str) -> Iterator[str]:
+    """Where the rest of a row disagrees with its date, or says more than was read."""
+    if line.dates.remark and line.layout.names[line.column] is not None:
+        message = _("%(place)s was read as whole days, without its remark “%(text)s”.")
+        yield message % {"place": line.place, "text": line.dates.remark}
+    if line.dates.end or len(line.layout.names) > 1:
+        return
+    day = line.span(order)[0]
+    for title, text in line.texts():
+        facts = {"place": line.place, "text": text, "date": day}
+        if _names_another_weekday(text, day.weekday()):
+            facts["weekday"] = date_format(day, "l")
+            yield _("%(place)s says “%(text)s”, but %(date)s is a %(weekday)s.") % facts
+        elif LENGTH_TITLE.fullmatch(title) and re.match(r"[2-9]|1\d", text):
+            yield (
+                _("%(place)s gives a length of %(text)s, but only %(date)s was read. Add an “End” column.")
+                % facts
+            )
+        elif EVENING_IN_UTC.search(text) and text == line.row.cell(line.column):
+            yield (
+                _("%(place)s: “%(text)s” was read as %(date)s. East of UTC it may mean the next day.") % facts
+            )
+
+
+def _names_another_weekday(text: str, weekday: int) -> bool:
+    # Two letters are as likely to be a country's code.
+    if not 2 < len(text) < 30 or not is_weekday(text):
+        return False
+    return not any(weekday in weekdays_named(word) for word in words_in(folded(text)))
