@@ -65,8 +65,9 @@ def check(edit: Edit[Trigger]) -> None:
 
 @receiver(versions_changing)
 def lock_triggers(processes: Iterable[Process], **kwargs: Any) -> None:
-    declared = Trigger.objects.filter(process__in=processes, declared=True)
-    list(locking.locked(declared).order_by("pk").values_list("pk"))
+    # All of them: the same transaction may edit any next, and a scheduler locks a trigger before its process.
+    triggers = Trigger.objects.filter(process__in=processes)
+    list(locking.locked(triggers).order_by("pk").values_list("pk"))
 
 
 @receiver(version_changed)
