@@ -1,9 +1,21 @@
 import os
+from collections.abc import Iterable
+from wsgiref.types import StartResponse, WSGIEnvironment
 
 from django.core.wsgi import get_wsgi_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "orchestrator_site.settings")
-application = get_wsgi_application()
+_django = get_wsgi_application()
+
+
+def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+    response = _django(environ, start_response)
+    if environ["REQUEST_METHOD"] != "HEAD":
+        return response
+    # Neither Django nor waitress drops the body, which a client would read as the start of its next answer.
+    response.close()
+    return []
+
 
 from tenants import heartbeats  # noqa: E402 - models load only once Django is set up
 

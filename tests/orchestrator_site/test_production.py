@@ -1,4 +1,5 @@
 import json
+import socket
 
 import httpx
 import pytest
@@ -22,6 +23,16 @@ def test_the_deployment_check_is_clean_behind_tls(installation):
     checked = installation.run("check", "--deploy", "--fail-level", "WARNING")
 
     assert checked.stdout == "System check identified no issues (0 silenced).\n", checked.stderr
+
+
+def test_an_answer_to_head_leaves_the_connection_usable(server):
+    with httpx.Client(base_url=server.url, trust_env=False, timeout=180) as client:
+        head, page = client.head("/admin/login/"), client.get("/admin/login/")
+    with socket.create_connection(("127.0.0.1", server.port)) as raw:
+        raw.sendall(b"HEAD /admin/login/ HTTP/1.0\r\n\r\n")
+        _headers, _, body = raw.makefile("rb").read().partition(b"\r\n\r\n")
+
+    assert (int(head.headers["Content-Length"]), body) == (len(page.content), b"")
 
 
 def test_web_behind_a_proxy_insists_on_tls_logs_json_and_stops_cleanly(request, installation):
