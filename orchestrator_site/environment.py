@@ -140,6 +140,11 @@ def _postgresql_options() -> dict[str, Any]:
             "reconnect_timeout": 2,
         },
         "connect_timeout": 5,
+        # A host that vanishes closes no connection. By default a scheduler would wait for it for hours.
+        "keepalives_idle": 5,
+        "keepalives_interval": 5,
+        "keepalives_count": 3,
+        "tcp_user_timeout": 20_000,
         # A frozen scheduler must let go of its batch before those runs count as missed.
         "options": "-c idle_in_transaction_session_timeout=20s",
     }
