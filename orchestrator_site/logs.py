@@ -12,6 +12,7 @@ from django.db import InterfaceError, OperationalError
 QUIET_SECONDS = 60
 MESSAGES_REMEMBERED = 1000
 VARYING = re.compile(r"[0-9a-f-]*[0-9][0-9a-f-]*")  # numbers and UUIDs
+LINE_BREAKS = re.compile(r"[\r\n]\s*")
 FORMATS = {
     "text": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s", "datefmt": "%Y-%m-%dT%H:%M:%SZ"},
     "json": {
@@ -26,6 +27,7 @@ LEVELS = ("debug", "info", "warning", "error")
 CHATTY = {
     "axes": "WARNING",
     "celery": "WARNING",
+    "django_celery_beat": "WARNING",
     "kombu": "WARNING",
     "httpx": "WARNING",
     "waitress": "WARNING",
@@ -63,6 +65,8 @@ def plainly(record: logging.LogRecord) -> bool:
     error = record.exc_info[1] if record.exc_info else None
     if isinstance(error, OperationalError | InterfaceError):
         record.msg, record.args, record.exc_info = f"{record.getMessage()} ({error})", None, None
+    # PostgreSQL's messages have several lines, and so may a user's text.
+    record.msg, record.args = LINE_BREAKS.sub(" ", record.getMessage().strip()), None
     return True
 
 

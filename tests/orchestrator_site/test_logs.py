@@ -41,3 +41,11 @@ def test_an_outage_is_one_line_but_a_bug_keeps_its_traceback(log):
             logger.exception("It failed")
 
     assert lines()[:3] == ["It failed (refused)", "It failed", "Traceback (most recent call last):"]
+
+
+def test_a_message_is_one_line(log):
+    logger, lines = log
+
+    logger.warning("No answer: %s", "refused\n\tIs the server running?\r\n")
+
+    assert lines() == ["No answer: refused Is the server running?"]
