@@ -12,9 +12,10 @@ from django.utils.translation import gettext_lazy as _
 from jobs.models import Job, JobState
 from tenants import clock
 from tenants.admin import display
-from tenants.admin.lists import rough_count
+from tenants.admin.lists import counts_among_first, rough_count
 
-ALWAYS_COUNTED = {JobState.PENDING, JobState.RUNNING, JobState.SUCCESSFUL, JobState.FAULTED, JobState.STOPPED}
+ENDED = (JobState.SUCCESSFUL, JobState.FAULTED, JobState.STOPPED)
+ALWAYS_COUNTED = {JobState.PENDING, JobState.RUNNING, *ENDED}
 
 
 class StateFilter(admin.SimpleListFilter):
@@ -25,12 +26,16 @@ class StateFilter(admin.SimpleListFilter):
         return JobState.choices
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Job]) -> QuerySet[Job]:
-        return queryset.filter(state=self.value()) if self.value() else queryset
+        # Naming every state lets the database read a page off the index of states and folders.
+        return queryset.filter(state__in=[self.value()] if self.value() else JobState.values)
 
 
-def counts_by_state(jobs: QuerySet[Job]) -> list[tuple[JobState, str]]:
-    counts = [(state, rough_count(jobs.filter(state=state))) for state in JobState]
-    return [(state, count) for state, count in counts if state in ALWAYS_COUNTED or count != "0"]
+def counts_by_state(jobs: QuerySet[Job], ended: QuerySet[Job]) -> list[tuple[JobState, str]]:
+    """The open ones of `jobs`, and the first of `ended`, which has the latest first."""
+    counts = counts_among_first(ended, "state", ENDED)
+    for state in set(JobState) - set(ENDED):
+        counts[state] = rough_count(jobs.filter(state=state, ended_at=None))
+    return [(state, counts[state]) for state in JobState if state in ALWAYS_COUNTED or counts[state] != "0"]
 
 
 @admin.display(description=_("job"))

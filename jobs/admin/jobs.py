@@ -21,6 +21,7 @@ from tenants.admin.lists import rough_count
 from tenants.admin.routes import PAGE, route
 from tenants.admin.workspace import actor_of
 from tenants.errors import Conflict
+from tenants.models import Folder
 from tenants.rights import Right
 
 ITEMS_SHOWN = 10
@@ -53,8 +54,10 @@ class JobAdmin(ScopedAdmin):
     empty_text = _("A job is one run of a process. Start one from Processes, or add a trigger.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Job]:
-        # Joins would keep the database from reading a page straight off an index.
-        return super().get_queryset(request).defer(*self.data_fields).prefetch_related("folder", "process")
+        # The database reads a page straight off an index if the folders are spelled out and not joined.
+        folders = list(actor_of(request).visible(Folder.objects.all()).values_list("pk", flat=True))
+        jobs = super().get_queryset(request).filter(folder__in=folders)
+        return jobs.defer(*self.data_fields).prefetch_related("folder", "process")
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
         number = search_term.strip().removeprefix("#")
@@ -64,7 +67,8 @@ class JobAdmin(ScopedAdmin):
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         page = super().get_changelist_instance(request)
-        page.counts = job_list.counts_by_state(page.get_queryset(request, exclude_parameters=["state"]))
+        jobs = page.get_queryset(request, exclude_parameters=["state"])
+        page.counts = job_list.counts_by_state(jobs, jobs.filter(state__in=job_list.ENDED))
         return page
 
     def prepare_rows(self, request: HttpRequest, rows: list[Any]) -> None:

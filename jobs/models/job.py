@@ -109,6 +109,7 @@ class Job(Scoped):
             models.Index(fields=["process", "-id"], name="job_by_process"),
             models.Index(fields=["trigger_id", "-id"], name="job_by_trigger"),
             models.Index(fields=["state", "-id"], name="job_by_state"),
+            models.Index(fields=["state", "folder", "-id"], name="job_by_folder"),
             # Retention, and the overview's last 24 hours.
             models.Index(fields=["ended_at"], condition=models.Q(ended_at__isnull=False), name="job_ended"),
         ]

@@ -1,6 +1,7 @@
 """The side menu. An entry shows to those who may open its page; a section opens its first such entry."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from django.http import HttpRequest
@@ -112,12 +113,20 @@ def menu_for(request: HttpRequest) -> list[Section]:
 
 
 def _entries(request: HttpRequest, pages: dict[str, Any]) -> list[Entry]:
-    entries = [Entry(title, reverse(f"admin:{name}")) for name, title in pages.items()]
-    return [entry for entry in entries if _may_open(request, entry.url)]
+    return [Entry(title, _url(name)) for name, title in pages.items() if _may_open(request, _view(name))]
 
 
-def _may_open(request: HttpRequest, url: str) -> bool:
-    view: Any = resolve(url).func
+@cache
+def _url(name: str) -> str:
+    return reverse(f"admin:{name}")
+
+
+@cache
+def _view(name: str) -> Any:
+    return resolve(_url(name)).func
+
+
+def _may_open(request: HttpRequest, view: Any) -> bool:
     if hasattr(view, "route"):
         return view.model_admin.allows(request, view.route.right)
     return not hasattr(view, "model_admin") or view.model_admin.has_module_permission(request)

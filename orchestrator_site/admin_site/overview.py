@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Case, Count, Exists, OuterRef, QuerySet, When
+from django.db.models import Case, Exists, OuterRef, QuerySet, When
 from django.http import HttpRequest
 
-from jobs.admin.job_list import ALWAYS_COUNTED
+from jobs.admin.job_list import counts_by_state
 from jobs.admin.machines import connect_command
 from jobs.eligibility import open_jobs
 from jobs.models import Job, JobState, Machine, Process, Robot, RobotState
@@ -18,7 +18,7 @@ from queues.models import ItemStatus, Queue
 from tenants import clock
 from tenants.admin.lists import COUNTED_AHEAD, rough_count, spell_count
 from tenants.admin.workspace import Workspace
-from tenants.models import Alert, Folder, Severity
+from tenants.models import Alert, Severity
 from tenants.rights import Right
 from triggers.models import Trigger
 
@@ -32,10 +32,6 @@ class Overview:
 
     def problems(self) -> list[str]:
         return list(health.problems().values())
-
-    def pauses(self) -> list[Any]:
-        places = [self.workspace.actor.tenant, *self._seen(Folder.objects.all())]
-        return [place for place in places if place.paused]
 
     def first_steps(self) -> dict[str, Any] | None:
         """How far a new tenant has come, until it has its first trigger."""
@@ -51,12 +47,9 @@ class Overview:
 
     def jobs(self) -> list[tuple[JobState, str]]:
         """Open jobs, and those that ended in the last 24 hours."""
-        ended = Job.objects.filter(ended_at__gte=clock.now() - timedelta(hours=24))
-        counts: dict[str, int] = {}
-        for jobs in (open_jobs(), ended):
-            counts |= dict(self._seen(jobs).values_list("state").annotate(Count("pk")))
-        shown = [state for state in JobState if state in ALWAYS_COUNTED or state in counts]
-        return [(state, f"{counts.get(state, 0):,}") for state in shown]
+        jobs = self._seen(Job.objects.all())
+        ended = jobs.filter(ended_at__gte=clock.now() - timedelta(hours=24))
+        return counts_by_state(jobs, ended.order_by("-ended_at"))
 
     def robots(self) -> Counter[str]:
         counts: Counter[str] = Counter()

@@ -38,6 +38,7 @@ class QueueItemAdmin(ScopedAdmin):
     search_fields = ("reference",)
     search_help_text = _("Search by reference")
     ordering = ("-id",)
+    sortable_by = ()
     actions = ("retry_items", "delete_items")
     list_refresh_seconds = 5
     empty_text = _("Items come from jobs, from the API, or from Add item and Upload on a queue's page.")
@@ -45,6 +46,9 @@ class QueueItemAdmin(ScopedAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[QueueItem]:
         later = QueueItem.objects.filter(key=OuterRef("key"), retry_number__gt=OuterRef("retry_number"))
         items = super().get_queryset(request).select_related("queue__folder").defer("output")
+        if "status__exact" not in request.GET:
+            # Naming every status lets the database read a page off the index of queues and statuses.
+            items = items.filter(status__in=ItemStatus.values)
         return items.prefetch_related("queue__shared_with").annotate(tried_again=Exists(later))
 
     def get_list_display(self, request: HttpRequest) -> list[Any]:
@@ -55,7 +59,7 @@ class QueueItemAdmin(ScopedAdmin):
         columns = super().get_list_display(request)
         return [columns[0], *[summary] * self.allows(request, Right.READ_DATA), *columns[1:]]
 
-    @admin.display(description=_("item"), ordering="id")
+    @admin.display(description=_("item"))
     def item(self, item: QueueItem) -> str:
         return display.with_note(display.link_to(item), item.queue)
 
@@ -115,9 +119,6 @@ class QueueItemAdmin(ScopedAdmin):
     def discard(self, request: HttpRequest, item: QueueItem) -> None:
         endings.delete_item(actor_of(request), item)
         messages.success(request, _("Item %s is deleted.") % item)
-
-    def has_operate_permission(self, request: HttpRequest) -> bool:
-        return self.allows(request, Right.OPERATE)
 
     @admin.action(description=_("Retry the selected items"), permissions=["operate"])
     def retry_items(self, request: HttpRequest, items: QuerySet[QueueItem]) -> None:

@@ -15,7 +15,7 @@ from queues.admin.forms import ItemForm, UploadForm
 from queues.admin.items import items_url
 from queues.editors import QueueEditor
 from queues.models import ItemStatus, Queue
-from tenants.admin import display
+from tenants.admin import display, lists
 from tenants.admin.base import EditorAdmin
 from tenants.admin.forms import show_refusal
 from tenants.admin.routes import route
@@ -29,7 +29,7 @@ LISTED = (
     ItemStatus.FAILED,
     ItemStatus.ABANDONED,
 )
-COUNTED_IN_LIST = 10_000  # the list refreshes itself; a queue's own page counts to the end
+COUNTED_ON_ITS_PAGE = 100_000
 LATEST_ITEMS = 10
 
 
@@ -37,7 +37,7 @@ def _count_column(status: ItemStatus) -> Callable[[Queue], str]:
     @admin.display(description=status.label, ordering=status.value)
     def count(queue: Queue) -> str:
         number = getattr(queue, status.value)
-        label = f"{COUNTED_IN_LIST:,}+" if number > COUNTED_IN_LIST else f"{number:,}"
+        label = lists.spell_count(number)
         return display.link(items_url(queue, status), label) if number else label
 
     return count
@@ -56,7 +56,7 @@ class QueueAdmin(EditorAdmin):
         # Its trigger may be in a folder that shares the queue, and that this user cannot see.
         relation: Any = Queue._meta.get_field("trigger")
         triggers = actor_of(request).visible(relation.related_model.objects.all())
-        counts = {each.value: counting.items_in(each, at_most=COUNTED_IN_LIST + 1) for each in LISTED}
+        counts = {each.value: counting.items_in(each, at_most=lists.COUNTED_AHEAD) for each in LISTED}
         queues = super().get_queryset(request).select_related("folder", "trigger")
         return queues.prefetch_related("shared_with").annotate(
             trigger_is_visible=Exists(triggers.filter(queue=OuterRef("pk"))), **counts
@@ -96,7 +96,10 @@ class QueueAdmin(EditorAdmin):
 
     @route(Right.READ, methods=("GET",))
     def overview(self, request: HttpRequest, queue: Queue) -> HttpResponse:
-        counts = counting.by_status(queue)
+        counts = {
+            each: lists.rough_count(queue.items.filter(status=each), COUNTED_ON_ITS_PAGE)
+            for each in ItemStatus
+        }
         editing = [display.link_button(self.url("change", queue.pk), _("Edit"))]
         return self.render(
             request,
@@ -108,7 +111,7 @@ class QueueAdmin(EditorAdmin):
                 *editing * self.has_change_permission(request, queue),
                 *self.history_button(request, queue),
             ],
-            counts=[(each, f"{counts[each]:,}", items_url(queue, each)) for each in ItemStatus],
+            counts=[(each, counts[each], items_url(queue, each)) for each in ItemStatus],
             items=counting.latest_items(queue, LATEST_ITEMS),
             items_url=items_url(queue),
             trigger=self.its_trigger(queue) if hasattr(queue, "trigger") else None,

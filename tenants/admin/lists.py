@@ -1,11 +1,13 @@
 """List pages: their buttons, filters and paging."""
 
+from collections.abc import Iterable
 from typing import Any, ClassVar
 
 from django.contrib.admin import FieldListFilter, RelatedFieldListFilter, ShowFacets
 from django.contrib.admin.views.main import PAGE_VAR
 from django.core.paginator import Paginator
 from django.db import models
+from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.utils.functional import cached_property
 from django.utils.text import capfirst
@@ -18,17 +20,25 @@ from tenants.admin.workspace import actor_of
 COUNTED_AHEAD = 10_000
 
 
-def count_up_to(rows: Any, cap: int = COUNTED_AHEAD) -> int:
-    return rows.order_by().values("pk")[:cap].count()
+def count_up_to(rows: Any, cap: int = 0) -> int:
+    return rows.order_by().values("pk")[: cap or COUNTED_AHEAD].count()
 
 
-def rough_count(rows: Any) -> str:
-    return spell_count(count_up_to(rows))
+def counts_among_first(rows: Any, field: str, values: Iterable[str]) -> dict[str, str]:
+    """How many of the first rows have each value: 12, or 12+ if there are more rows than were counted."""
+    tallies = {value: Count(field, filter=Q(**{field: value})) for value in values}
+    counts = rows.values(field)[:COUNTED_AHEAD].aggregate(**tallies)
+    more = "+" if sum(counts.values()) == COUNTED_AHEAD else ""
+    return {value: f"{count:,}{more}" for value, count in counts.items()}
 
 
-def spell_count(count: int) -> str:
+def rough_count(rows: Any, cap: int = 0) -> str:
+    return spell_count(count_up_to(rows, cap), cap)
+
+
+def spell_count(count: int, cap: int = 0) -> str:
     """A count that may have stopped at the cap: 12, or 10,000+."""
-    return f"{count:,}{'+' if count == COUNTED_AHEAD else ''}"
+    return f"{count:,}{'+' if count == (cap or COUNTED_AHEAD) else ''}"
 
 
 class ScopedFilter(RelatedFieldListFilter):
@@ -51,9 +61,11 @@ class CappedPaginator(Paginator):
 
     template_name = "tenants/pages.html"
 
-    def __init__(self, rows: Any, per_page: int, page: int) -> None:
+    def __init__(self, rows: Any, per_page: int, page: str) -> None:
+        """`page` is the number in the address."""
         super().__init__(rows, per_page)
-        self.rows, self.cap = rows, (page - 1) * per_page + COUNTED_AHEAD
+        before = max(0, int(page[:9]) - 1) if page.isdecimal() else 0
+        self.rows, self.cap = rows, before * per_page + COUNTED_AHEAD
 
     @cached_property
     def count(self) -> int:
@@ -102,8 +114,7 @@ class ListAdmin(ModelAdmin):
         return [*super().get_list_display(request), *[buttons] * has_buttons]
 
     def get_paginator(self, request: HttpRequest, queryset: Any, per_page: int, *args: Any) -> Any:
-        page = request.GET.get(PAGE_VAR, "")
-        return CappedPaginator(queryset, per_page, max(1, int(page[:9])) if page.isdecimal() else 1)
+        return CappedPaginator(queryset, per_page, request.GET.get(PAGE_VAR, ""))
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         # Filtering by a field in the address would give its values away, one guess at a time.

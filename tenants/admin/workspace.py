@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
 
 from django.core.exceptions import PermissionDenied
 from django.db.models import Q, QuerySet
@@ -76,10 +76,13 @@ def _find(request: HttpRequest) -> Workspace | None:
     if not isinstance(request.user, User):
         return None
     tenants = tenants_of(request.user).order_by("pk")
-    tenant = tenants.filter(pk=request.session.get(TENANT_KEY, 0)).first() or tenants.first()
+    tenant = _chosen(request, TENANT_KEY, tenants) or tenants.first()
     if tenant is None:
         return None
     actor = Actor.for_user(request.user, tenant, Channel.ADMIN)
-    return Workspace(
-        actor, actor.visible(Folder.objects.filter(pk=request.session.get(FOLDER_KEY) or 0)).first()
-    )
+    return Workspace(actor, _chosen(request, FOLDER_KEY, actor.visible(Folder.objects.all())))
+
+
+def _chosen(request: HttpRequest, key: str, among: QuerySet[Any]) -> Any:
+    pk = request.session.get(key)
+    return among.filter(pk=pk).first() if pk else None

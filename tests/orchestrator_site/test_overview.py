@@ -2,6 +2,7 @@ import pytest
 
 from jobs import control
 from tenants import heartbeats
+from tenants.admin import lists
 from tenants.models import User
 from tests.support.browser import signed_in
 
@@ -30,6 +31,28 @@ def test_jobs_are_counted_while_open_and_for_a_day_after_they_end(clock, world):
     counts = {state: count for state, count in overview(world.admin).jobs() if count != "0"}
     assert counts == {"pending": "1", "successful": "1"}
     assert overview(world.admin).robots() == {"idle": 1, "disconnected": 1}
+
+
+def test_a_busy_day_is_counted_only_so_far_and_says_so(clock, world, monkeypatch):
+    monkeypatch.setattr(lists, "COUNTED_AHEAD", 3)
+    control.start_jobs(world.actor, world.process(), count=5)
+    robot = world.robot()
+    for exit_code in (0, 0, 0, 1):
+        clock.advance(seconds=1)
+        world.finish(world.take(robot), exit_code)
+    assert dict(overview(world.admin).jobs()) == {
+        "pending": "1",
+        "running": "0",
+        "successful": "2+",
+        "faulted": "1+",
+        "stopped": "0+",
+    }
+
+
+def test_a_pause_is_shown_and_can_be_ended(world):
+    client = signed_in(world.admin)
+    client.post("/admin/triggers/trigger/pause/")
+    assert "/admin/triggers/trigger/resume/" in client.get("/admin/").text
 
 
 def test_the_longest_backlog_and_the_soonest_run_come_first(clock, world):

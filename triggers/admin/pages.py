@@ -12,6 +12,7 @@ from django.http import QueryDict
 
 from jobs.models import JobState
 from tenants.actor import Actor
+from tenants.admin.lists import CappedPaginator
 from tenants.models import Folder
 from tenants.rights import Right
 from triggers.admin import history
@@ -64,7 +65,8 @@ def detail(actor: Actor, trigger: Trigger, now: datetime, query: QueryDict) -> d
     firings = trigger.firings.order_by("-id")
     if query.get("outcome") in Outcome.values:
         firings = firings.filter(outcome=query["outcome"])
-    page = Paginator(firings, FIRINGS_PER_PAGE).get_page(query.get("page"))
+    number = query.get("page", "")
+    page = CappedPaginator(firings, FIRINGS_PER_PAGE, number).get_page(number)
     findings = diagnose(trigger, now)
     context = {
         "trigger": trigger,

@@ -1,4 +1,5 @@
 from dataclasses import asdict
+from functools import cache
 from typing import Any
 
 from django import forms
@@ -26,12 +27,14 @@ def _frequencies_with(part: str) -> dict[str, str]:
     return {"frequency": "|".join(frequency for frequency, parts in builder.PARTS.items() if part in parts)}
 
 
+@cache  # spelling them out takes a quarter of the form's time, and the site has one language
 def _month_days() -> list[tuple[str, Any]]:
     by_date = [(day, capfirst(wording.month_day_name(day, "?"))) for day in builder.DAYS_OF_MONTH]
     by_weekday = [(day, capfirst(wording.month_day_name("?", day))) for day in builder.WEEKDAYS_OF_MONTH]
     return by_date + by_weekday
 
 
+@cache
 def _working_days() -> list[tuple[int, Any]]:
     numbers = (1, -1, *range(2, 32), *range(-2, -32, -1))
     return [(number, capfirst(wording.working_day_name(number))) for number in numbers]
