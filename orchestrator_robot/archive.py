@@ -11,7 +11,7 @@ from itertools import pairwise
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from orchestrator_robot import manifest
+from orchestrator_robot import lockfile, manifest
 from orchestrator_robot.errors import PackageError
 from orchestrator_robot.manifest import Manifest
 
@@ -29,6 +29,9 @@ def inspect(file: IO[bytes]) -> Manifest:
     with _opened(file) as (package, files):
         with package.open(files[MANIFEST]) as content:
             result = Manifest.parse(content.read(manifest.LARGEST_BYTES + 1))
+        if lock := files.get(PurePosixPath(lockfile.FILE_NAME)):
+            with package.open(lock) as content:
+                lockfile.check(content.read(lockfile.LARGEST_BYTES + 1), result.dependencies)
         for entry in files.values():
             with package.open(entry) as content:
                 while content.read(MEGABYTE):

@@ -11,13 +11,13 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 from uv import find_uv_bin
 
+from orchestrator_robot import lockfile
 from orchestrator_robot.errors import PackageError
+from orchestrator_robot.lockfile import DISTRIBUTION
 from orchestrator_robot.manifest import FILE_NAME, Manifest
 from orchestrator_robot.processes import Runner, inherited_variables
 
 LIBRARY = Path(__file__).parent
-# Authors may list the library among their dependencies. It comes from the agent, never from an index.
-DISTRIBUTION = "orchestrator-robot"
 
 
 class VirtualEnv:
@@ -45,7 +45,7 @@ class VirtualEnv:
     def _steps(self, manifest: Manifest, source: Path) -> list[list[str]]:
         create = ["venv", "--quiet", "--no-project", "--python", _interpreter(manifest), str(self.path)]
         target = ["--python", str(self.python)]
-        if (source / "uv.lock").exists():
+        if (source / lockfile.FILE_NAME).exists():
             only_dependencies = ["--no-default-groups", "--no-install-project", "--no-install-package"]
             return [create, ["sync", "--frozen", *target, *only_dependencies, DISTRIBUTION]]
         if not manifest.dependencies:

@@ -123,3 +123,28 @@ def test_a_manifest_gives_arguments_and_a_trigger():
 def test_a_bad_manifest_names_its_fault(text, cause):
     with pytest.raises(PackageError, match=cause):
         archive.inspect(zipped({"pyproject.toml": text}))
+
+
+LOCK = '[[package]]\nname = "my-tool"\nversion = "1.5"'
+
+
+def locked(dependency, lock=LOCK):
+    return zipped({"pyproject.toml": manifest(project=f'dependencies = ["{dependency}"]'), "uv.lock": lock})
+
+
+@pytest.mark.parametrize("dependency", ["My_Tool>=1", "orchestrator-robot", "old; python_version < '3'"])
+def test_a_lock_that_covers_the_dependencies_is_accepted(dependency):
+    assert archive.inspect(locked(dependency)).dependencies == [dependency]
+
+
+@pytest.mark.parametrize(
+    ("file", "cause"),
+    [
+        (locked("other"), "out of date: it lacks other"),
+        (locked("my-tool>=2"), "out of date: it lacks my-tool>=2"),
+        (locked("my-tool", "<<<<<<< HEAD"), "uv.lock is damaged"),
+    ],
+)
+def test_a_lock_that_would_leave_a_dependency_out_is_refused(file, cause):
+    with pytest.raises(PackageError, match=cause):
+        archive.inspect(file)

@@ -33,13 +33,13 @@ def write_package(folder, script="print('hello')", **options):
     return folder
 
 
-def write_wheel(folder, name, source):
-    info = f"{name}-1.0.dist-info"
+def write_wheel(folder, name, source, version="1.0"):
+    info = f"{name}-{version}.dist-info"
     entries = {
         f"{name}.py": source,
-        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n",
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
         f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
         f"{info}/RECORD": "",
     }
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / f"{name}-1.0-py3-none-any.whl").write_bytes(zipped(entries).read())
+    (folder / f"{name}-{version}-py3-none-any.whl").write_bytes(zipped(entries).read())
