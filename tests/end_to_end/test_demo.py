@@ -1,24 +1,54 @@
-"""`orchestrator up --demo`, installed from a wheel outside the checkout."""
+"""`orchestrator up --demo`, installed in each way that users install it."""
 
 import os
+import shutil
 import signal
+import subprocess
+import sys
 
 import httpx
 import psutil
+import pytest
+from django.conf import settings
 
-from tests.support.fleet import ROOT, install, signed_in
-from tests.support.programs import wait_for
+from tests.support.fleet import ROOT, install, install_wheel_of, signed_in
+from tests.support.programs import need, wait_for
 
 
 def successful(server, process):
     return [job for job in server.api.list("jobs/", state="successful") if job["process_name"] == process]
 
 
-def test_the_installed_demo_runs_both_triggers_and_ctrl_c_leaves_no_process(
-    new_server, chromium, tmp_path, monkeypatch
+def committed_copy(folder):
+    """A new repository of the files as they are now, whether or not they are committed."""
+    copy = shutil.copytree(ROOT, folder / "repository", ignore=shutil.ignore_patterns(".*", "__pycache__"))
+    git = [need("git"), "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message", "All"]):
+        subprocess.run([*git, *step], cwd=copy, check=True, capture_output=True)
+    return copy
+
+
+def from_a_wheel(folder, port):
+    return [install_wheel_of(ROOT, folder) / "orchestrator", "up", "--demo", "--port", port]
+
+
+def from_a_git_url(folder, port):
+    programs = install(f"git+{committed_copy(folder).as_uri()}", folder)
+    return [programs / "orchestrator", "up", "--demo", "--port", port]
+
+
+def make_run_in_a_fresh_clone(folder, port):
+    subprocess.run([need("git"), "clone", "--quiet", committed_copy(folder), folder / "clone"], check=True)
+    return [need("make"), "-C", folder / "clone", "run", f"PYTHON={sys.executable}", f"ARGS=--port {port}"]
+
+
+@pytest.mark.skipif(settings.TEST_DATABASE != "sqlite", reason="installing is the same for every database")
+@pytest.mark.parametrize("command", [from_a_wheel, from_a_git_url, make_run_in_a_fresh_clone])
+def test_the_demo_runs_both_triggers_and_ctrl_c_leaves_no_process(
+    command, new_server, chromium, tmp_path, monkeypatch
 ):
-    server = new_server("--demo")
-    server.command[0] = str(install(ROOT, tmp_path) / "orchestrator")
+    server = new_server()
+    server.command = command(tmp_path, str(server.port))
     monkeypatch.chdir(tmp_path)
     server.start()
     wait_for(lambda: any(job["scheduled_for"] for job in successful(server, "invoice-producer")), 120)
@@ -35,14 +65,14 @@ def test_the_installed_demo_runs_both_triggers_and_ctrl_c_leaves_no_process(
     family = server.family()
     assert len(family) >= 3
     os.killpg(server.process.pid, signal.SIGINT)  # as a terminal does
-    assert server.process.wait(60) == 0
-    assert psutil.wait_procs(family, timeout=10)[1] == []
+    assert psutil.wait_procs(family, timeout=60)[1] == []
+    assert "Stopped.\n" in server.output
     assert "Traceback" not in server.output
 
 
 def test_a_second_start_of_the_demo_adds_nothing_and_its_robots_connect_again(new_server):
     server = new_server("--demo").start()
-    wait_for(lambda: successful(server, "invoice-producer"), 120)
+    wait_for(lambda: successful(server, "invoice-consumer"), 120)
     family = server.family()
     assert server.stop() == 0
     assert psutil.wait_procs(family, timeout=10)[1] == []

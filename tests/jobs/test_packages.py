@@ -1,6 +1,7 @@
 import io
 import os
 import uuid
+import zipfile
 
 import pytest
 from rest_framework.test import APIClient
@@ -144,3 +145,13 @@ def test_deleting_an_unused_version_frees_its_file(api):
         os.utime(file, (0, 0))
     storage.remove_unused_files()
     assert [file.exists() for file in files] == [False, True]
+
+
+def test_an_oversized_upload_names_the_limit_and_leaves_the_earlier_version(api):
+    publish(api, "1")
+    with zipfile.ZipFile(file := package(version="2"), "a") as big:
+        big.writestr("zeros", "")
+        big.getinfo("zeros").file_size = 1024**3
+    file.seek(0)
+    assert "limit of 1 GB" in upload(api, file).data["file"][0]
+    assert (in_use(), Package.objects.count()) == (("1", False), 1)

@@ -17,7 +17,8 @@ def refusal(tmp_path):
 
     def run(*arguments, **variables):
         env = environment(**{"ORCHESTRATOR_HOME": tmp_path / "home", **variables})
-        ran = subprocess.run([BIN / "orchestrator", *arguments], env=env, capture_output=True, text=True)
+        command = [BIN / "orchestrator", *arguments]
+        ran = subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
         assert ran.returncode == 1
         [line] = ran.stderr.splitlines()
         return line
@@ -66,7 +67,6 @@ def test_a_database_without_tables_says_to_migrate(refusal):
         ("DATABASE_URL", "sqlite://:memory:"),
         ("CELERY_BROKER_URL", "127.0.0.1:6379"),
         ("ORCHESTRATOR_PUBLIC_URL", "orchestrator.example"),
-        ("ORCHESTRATOR_DATABASE_POOL", "many"),
         ("ORCHESTRATOR_LOG_FORMAT", "xml"),
     ],
 )
@@ -75,6 +75,12 @@ def test_a_bad_variable_is_named_and_no_password_shown(refusal, name, value):
 
     assert name in line
     assert "hunter2" not in line
+
+
+def test_a_pool_size_that_is_no_number_is_named(refusal):
+    url = f"postgres://me@127.0.0.1:{free_port()}/books"
+
+    assert "ORCHESTRATOR_DATABASE_POOL" in refusal(*UP, DATABASE_URL=url, ORCHESTRATOR_DATABASE_POOL="many")
 
 
 @pytest.mark.parametrize("command", ["worker", "beat"])

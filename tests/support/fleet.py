@@ -83,13 +83,17 @@ def wait_for(path):
 """
 
 
-def install(source, folder):
-    """Build the wheel of `source`, and install it alone in a new environment. Returns that one's `bin`."""
-    python = folder / "venv" / "bin" / "python"
+def install_wheel_of(source, folder):
     _uv("build", "--wheel", source, "--out-dir", folder / "dist")
-    _uv("venv", "--python", sys.executable, folder / "venv")
     [wheel] = (folder / "dist").glob("*.whl")
-    _uv("pip", "install", "--python", python, "--constraint", ROOT / "requirements.lock", wheel)
+    return install(wheel, folder)
+
+
+def install(requirement, folder):
+    """Install it alone in a new environment. Returns that one's `bin`."""
+    python = folder / "venv" / "bin" / "python"
+    _uv("venv", "--python", sys.executable, folder / "venv")
+    _uv("pip", "install", "--python", python, "--constraint", ROOT / "requirements.lock", requirement)
     return python.parent
 
 
