@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from jobs import ending, waking
 from jobs.models import ON_A_ROBOT, Job, JobState
-from jobs.signals import job_suspended
+from jobs.signals import job_never_ran, job_suspended
 from tenants import locking
 from tenants.limits import validate_json_object
 
@@ -21,6 +21,7 @@ class Result:
     output_arguments: Any = field(default_factory=dict)
     killed: bool = False
     suspended: bool = False
+    started: bool = True
 
 
 @transaction.atomic
@@ -35,6 +36,8 @@ def finish(job: Job, result: Result) -> None:
     state, info = _verdict(job, result, _keep_output(job, result.output_arguments))
     if late:
         info = f"{info} {_('The result arrived late, after the outcome was given up as unknown.')}".strip()
+    if job.run == 1 and not result.started:
+        job_never_ran.send(Job, job=job)
     if state == JobState.SUSPENDED:
         _suspend(job, info)
     else:
@@ -57,6 +60,8 @@ def _verdict(job: Job, result: Result, output_error: str) -> tuple[str, str]:
         return JobState.STOPPED, asked_to_stop or _("Its agent killed it.")
     if result.error or output_error:
         return JobState.FAULTED, result.error or output_error
+    if result.exit_code and result.exit_code < 0:
+        return JobState.FAULTED, _("It was ended by signal %d.") % -result.exit_code
     if result.exit_code != 0:
         return JobState.FAULTED, _("It exited with code %(code)s.") % {"code": result.exit_code}
     if result.suspended:

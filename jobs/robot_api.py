@@ -65,6 +65,7 @@ class Finished(FromRobot):
     output_arguments = serializers.JSONField(allow_null=True, default=dict)
     killed = serializers.BooleanField(default=False)
     suspended = serializers.BooleanField(default=False)
+    started = serializers.BooleanField(default=True)
 
 
 @prepared

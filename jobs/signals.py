@@ -2,9 +2,11 @@
 
 from django.dispatch import Signal
 
-# These three are sent with `job`, under its lock.
+# These are sent with `job`, under its lock.
 job_starting = Signal()
 job_suspended = Signal()
+# Sent just before the end of a job whose command its robot could not even start.
+job_never_ran = Signal()
 # Sent twice for a job whose outcome was unknown, if its result arrives late.
 job_ended = Signal()
 

@@ -5,6 +5,7 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from types import FrameType
 from typing import Any
 
@@ -13,6 +14,7 @@ from orchestrator_robot.errors import OrchestratorError, Refused, Unavailable
 from orchestrator_robot.execution import Execution, Result
 from orchestrator_robot.heartbeat import Heartbeat
 from orchestrator_robot.link import Link
+from orchestrator_robot.signals import on_request_to_end
 from orchestrator_robot.transport import persist
 
 logger = logging.getLogger(__name__)
@@ -32,9 +34,7 @@ class Agent:
         self._hurried = False
 
     def run(self) -> None:
-        for name in ("SIGINT", "SIGTERM", "SIGBREAK"):
-            if hasattr(signal, name):
-                signal.signal(getattr(signal, name), self._on_signal)
+        on_request_to_end(self._on_signal)
         with suppress(_Leave):
             self._connect()
             self._serve()
@@ -77,7 +77,7 @@ class Agent:
         except Refused as refusal:
             if refusal.status in (400, 413) and result.output_arguments:
                 error = f"The output arguments were refused: {refusal}"
-                self._report(job, Result(result.exit_code, error))
+                self._report(job, replace(result, error=error, output_arguments={}))
             else:
                 # If the refusal is of the robot itself, the next wait meets it too and ends the agent.
                 logger.warning("The server refused the result of job %s: %s", job["id"], refusal)

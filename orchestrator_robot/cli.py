@@ -30,6 +30,8 @@ def main(arguments: list[str] | None = None) -> int:
     except (OrchestratorError, OSError) as error:
         print(error, file=sys.stderr)
         return 1
+    except KeyboardInterrupt:
+        return 130
     return 0
 
 

@@ -28,6 +28,10 @@ class PackageError(OrchestratorError):
     """A package cannot be packed, read or installed."""
 
 
+class CannotStart(OrchestratorError):
+    """A command's program is missing, or cannot be run."""
+
+
 class Killed(Exception):
     """The job was killed before its command could start."""
 

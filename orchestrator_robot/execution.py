@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from orchestrator_robot import archive, jobfolder
 from orchestrator_robot.cache import Cache, CachedVersion
-from orchestrator_robot.errors import Killed, OrchestratorError
+from orchestrator_robot.errors import CannotStart, Killed, OrchestratorError
 from orchestrator_robot.jobfolder import JobFolder
 from orchestrator_robot.joblog import JobLog
 from orchestrator_robot.link import Link
@@ -31,6 +31,7 @@ class Result:
     output_arguments: dict[str, Any] = field(default_factory=dict)
     killed: bool = False
     suspended: bool = False
+    started: bool = False  # whether the command may have done anything
 
 
 class Execution:
@@ -75,9 +76,17 @@ class Execution:
         python, working_folder, variables = self._prepare(folder, cleanup)
         program, *arguments = self.job["command"]
         command = [python if program == "python" else program, *arguments]
-        self._result.exit_code = self._runner.run(
-            command, working_folder, variables | self._variables(folder)
-        )
+        variables |= self._variables(folder)
+        self._result.started = True
+        try:
+            self._result.exit_code = self._runner.run(command, working_folder, variables)
+        except CannotStart:
+            self._result.started = False
+            raise
+        except Killed:
+            with suppress(OrchestratorError):
+                self._result.output_arguments = folder.read_outputs()
+            raise
         self._result.output_arguments = folder.read_outputs()
         self._result.suspended = folder.suspend_flag.exists()
 

@@ -23,7 +23,6 @@ class Job:
         path = os.environ.get(jobfolder.VARIABLE)
         self._folder = JobFolder(Path(path)) if path else None
         self._details = json.loads(self._folder.details.read_bytes()) if self._folder else _local_details()
-        self._outputs: dict[str, Any] = {}
         self.id: int | None = self._details.get("id")
         self.process: str = self._details.get("process", "")
         self.trigger: str = self._details.get("trigger", "")
@@ -40,11 +39,10 @@ class Job:
 
     def output(self, **values: Any) -> None:
         """Set output arguments. Those of earlier calls are kept."""
-        self._outputs |= values
         if self._folder:
-            self._folder.write_outputs(self._outputs)
+            self._folder.add_outputs(values)
         else:
-            print(f"Output arguments: {to_json(self._outputs)}")
+            print(f"Output arguments: {to_json(values)}")
 
     def suspend(self, **state: Any) -> NoReturn:
         """End the script and free the robot. Once resumed, it starts again with `resume_state` set."""

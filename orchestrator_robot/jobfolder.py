@@ -1,4 +1,5 @@
 import json
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ from orchestrator_robot.transport import to_json
 VARIABLE = "ORCHESTRATOR_JOB_DIR"
 # Well above the server's limit on arguments, which has the last word. This one guards the agent's memory.
 LARGEST_OUTPUT_BYTES = 4_000_000
+_ONE_WRITER = threading.Lock()
 
 
 class JobFolder:
@@ -25,11 +27,12 @@ class JobFolder:
         self.arguments.write_text(to_json(arguments))
         self.details.write_text(to_json(details))
 
-    def write_outputs(self, outputs: dict[str, Any]) -> None:
+    def add_outputs(self, outputs: dict[str, Any]) -> None:
         # A kill must not leave half a file.
         draft = self.outputs.with_suffix(".draft")
-        draft.write_text(to_json(outputs))
-        draft.replace(self.outputs)
+        with _ONE_WRITER:
+            draft.write_text(to_json(self.read_outputs() | outputs))
+            draft.replace(self.outputs)
 
     def read_outputs(self) -> dict[str, Any]:
         if not self.outputs.exists():

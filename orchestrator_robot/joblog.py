@@ -28,6 +28,7 @@ class JobLog:
 
     def __init__(self, offset: int, secrets: Iterable[str]) -> None:
         self._end = offset
+        self._mid_line = False
         self.masker = Masker(secrets)
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._head: deque[Chunk] = deque()
@@ -35,11 +36,13 @@ class JobLog:
         self._lock = threading.Lock()
 
     def write(self, output: bytes) -> None:
+        self._mid_line = not output.endswith(b"\n")
         self._append(self.masker.feed(self._decoder.decode(output).replace("\0", "")))
 
     def note(self, sentence: str) -> None:
         """A line from the agent itself."""
-        self.write(f"[robot] {sentence}\n".encode(errors="replace"))
+        start = "\n" if self._mid_line else ""
+        self.write(f"{start}[robot] {sentence}\n".encode(errors="replace"))
 
     def close(self) -> None:
         self._append(self.masker.feed(self._decoder.decode(b"", final=True)) + self.masker.flush())

@@ -10,22 +10,19 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from subprocess import PIPE
+from typing import IO, Any
 from uuid import uuid4
 
 import psutil
 
-from orchestrator_robot.errors import Killed, OrchestratorError
+from orchestrator_robot.errors import CannotStart, Killed
 
 # Inherited by every descendant, so that one which left its parent and its group is still found.
 MARK = "ORCHESTRATOR_PROCESS_TREE"
 SWEEPS = 20
 OUTPUT_GRACE_SECONDS = 5
-
-# A group of its own keeps the terminal's Ctrl-C, which is meant for the agent, away from the job.
-if sys.platform == "win32":
-    OWN_GROUP = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
-else:
-    OWN_GROUP = {"start_new_session": True}
+RELAY = Path(__file__).with_name("relay.py")
 
 
 class Runner:
@@ -42,9 +39,14 @@ class Runner:
     def run(self, command: list[str], folder: Path, variables: dict[str, str]) -> int:
         """Return the exit code, once no process of the command is left. A kill raises Killed."""
         self.check_alive()
-        tree = _Tree(command, folder, variables)
-        reader = threading.Thread(target=self._copy_output, args=[tree.root], daemon=True)
+        relay = _start(
+            [sys.executable, "-I", "-S", str(RELAY)], stdin=PIPE, stdout=PIPE, env=inherited_variables()
+        )
+        reader = threading.Thread(target=self._copy_output, args=[relay], daemon=True)
         reader.start()
+        assert relay.stdin
+        with relay.stdin as output:
+            tree = _Tree(command, folder, variables, output)
         try:
             return self._wait(tree)
         finally:
@@ -57,30 +59,31 @@ class Runner:
                 return tree.root.wait(0.25)
             self.check_alive()
 
-    def _copy_output(self, process: subprocess.Popen[bytes]) -> None:
-        assert process.stdout
-        with process.stdout as output:
+    def _copy_output(self, relay: subprocess.Popen[bytes]) -> None:
+        assert relay.stdout
+        with relay.stdout as output:
             while data := output.read(32 * 1024):
                 self._write(data)
+        relay.wait()
 
 
 class _Tree:
-    def __init__(self, command: list[str], folder: Path, variables: dict[str, str]) -> None:
+    def __init__(
+        self, command: list[str], folder: Path, variables: dict[str, str], output: IO[bytes]
+    ) -> None:
         self._mark = uuid4().hex
         try:
-            self.root: subprocess.Popen[bytes] = subprocess.Popen(  # type: ignore[call-overload]
+            self.root = _start(
                 [_program(command[0], folder, variables), *command[1:]],
                 cwd=folder,
                 env=variables | {MARK: self._mark},
                 stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                bufsize=0,
-                **OWN_GROUP,
+                stdout=output,
+                stderr=output,
             )
         except (OSError, ValueError) as error:
             reason = getattr(error, "strerror", error)
-            raise OrchestratorError(f"The command '{command[0]}' could not be started: {reason}.") from None
+            raise CannotStart(f"The command '{command[0]}' could not be started: {reason}.") from None
 
     def kill(self) -> None:
         members = self._members()
@@ -109,13 +112,22 @@ class _Tree:
         return members
 
 
+def _start(command: list[str], **options: Any) -> subprocess.Popen[bytes]:
+    # A group of its own keeps the terminal's Ctrl-C, which is meant for the agent, away from the job.
+    if sys.platform == "win32":
+        options["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP
+    else:
+        options["start_new_session"] = True
+    return subprocess.Popen(command, bufsize=0, **options)
+
+
 def _program(name: str, folder: Path, variables: dict[str, str]) -> str:
     """Look the program up as the job would. Windows alone would use the agent's PATH and folder."""
     if Path(name).name != name:
         return str(folder / name)
     if found := shutil.which(name, path=variables.get("PATH")):
         return found
-    raise OrchestratorError(f"The command '{name}' was not found on this robot's PATH.")
+    raise CannotStart(f"The command '{name}' was not found on this robot's PATH.")
 
 
 def inherited_variables() -> dict[str, str]:

@@ -1,6 +1,5 @@
 """Web server, worker and scheduler as threads of one process."""
 
-import signal
 import socket
 import threading
 import time
@@ -12,6 +11,7 @@ from django.conf import settings
 from waitress.server import create_server
 
 from jobs.waiting_room import room
+from orchestrator_robot.signals import on_request_to_end
 from orchestrator_site.celery import app
 from tenants import heartbeats
 
@@ -20,8 +20,7 @@ STOP_SECONDS = 5
 
 def stop_on_signal() -> threading.Event:
     stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
+    on_request_to_end(lambda *_: stop.set())
     return stop
 
 

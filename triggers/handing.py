@@ -8,9 +8,10 @@ from django.utils.translation import gettext as _
 from jobs import ending, job_tokens
 from jobs.briefing import briefing_prepared
 from jobs.models import Job, JobState
-from jobs.signals import job_starting
+from jobs.signals import job_never_ran, job_starting
 from queues import claiming
 from queues.models import ItemStatus
+from tenants import locking
 from triggers.models import Trigger
 
 METADATA = ("id", "key", "queue", "status", "content", "reference", "priority", "retry_number")
@@ -32,6 +33,14 @@ def hand_item(job: Job, briefing: dict[str, Any], **kwargs: Any) -> None:
     if job.package and job.package.declared_trigger:
         held = job.items.filter(status=ItemStatus.IN_PROGRESS).order_by("started_at")
         briefing["item"] = held.values(*METADATA, *INSTANTS).first()
+
+
+@receiver(job_never_ran)
+def take_item_back(job: Job, **kwargs: Any) -> None:
+    """Or a version that cannot be installed would abandon the whole queue, item by item."""
+    for item in locking.locked(job.items.filter(status=ItemStatus.IN_PROGRESS)):
+        item.status, item.job, item.started_at = ItemStatus.NEW, None, None
+        item.save(update_fields=["status", "job", "started_at"])
 
 
 def _declared_trigger(job: Job) -> Trigger | None:

@@ -34,6 +34,14 @@ def gate(tmp_path):
     (tmp_path / "gate").touch()  # a job whose agent was killed must end too
 
 
+@pytest.fixture
+def terminal():
+    """Agents would inherit it if the tests ran under nohup."""
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    yield
+    signal.signal(signal.SIGHUP, before)
+
+
 def start_gated(fleet, gate):
     return fleet.printed(fleet.start(fleet.script(GATED), gate=str(gate)), "working")
 
@@ -62,7 +70,11 @@ def test_a_job_gets_its_own_token_and_never_the_machine_key(fleet):
     job = fleet.run(fleet.script("job.output(**os.environ); print(os.environ['ORCHESTRATOR_TOKEN'])"))
     variables = job["output_arguments"]
     assert fleet.machine["key"] not in str(variables)
+    [folder], [robot] = fleet.api.list("folders/"), fleet.api.list("robots/", machine=fleet.machine["id"])
     assert variables["UIPATH_URL"] == f"{fleet.server.url}/org/Default"
+    assert variables["UIPATH_ACCESS_TOKEN"] == variables["ORCHESTRATOR_TOKEN"]
+    keys = [variables[f"UIPATH_{name}"] for name in ("FOLDER_PATH", "FOLDER_KEY", "ROBOT_KEY", "JOB_KEY")]
+    assert keys == ["Shared", folder["key"], robot["key"], job["key"]]
     assert fleet.log(job) == "********\n"
     headers = {"Authorization": f"Bearer {variables['ORCHESTRATOR_TOKEN']}"}
     assert fleet.api.http.get("queues/", headers=headers).status_code == 401
@@ -74,6 +86,7 @@ def test_a_missing_command_or_bad_output_faults_the_job_and_the_robot_goes_on(fl
     assert missing["info"] == "The command 'no-such-tool' was not found on this robot's PATH."
     garbled = "pathlib.Path(os.environ['ORCHESTRATOR_JOB_DIR'], 'output.json').write_text('{')"
     assert "output.json is not valid JSON" in fleet.run(fleet.script(garbled))["info"]
+    assert fleet.run(fleet.script("os.kill(os.getpid(), 9)"))["info"] == "It was ended by signal 9."
     assert "500 KB" in fleet.run(fleet.script("job.output(text='x' * 600_000)"))["info"]
 
 
@@ -113,12 +126,14 @@ def test_a_kill_ends_the_whole_process_tree(fleet):
     script = """
 import subprocess
 child = subprocess.Popen(["sleep", "600"], start_new_session=True)
+job.output(step=1)
 print(os.getpid(), child.pid, "working")
 child.wait()
 """
     job = fleet.printed(fleet.start(fleet.script(script)), "working")
     fleet.api.post(f"jobs/{job['id']}/stop/", strategy="kill")
-    assert fleet.ended(job)["state"] == "stopped"
+    job = fleet.ended(job)
+    assert (job["state"], job["output_arguments"]) == ("stopped", {"step": 1})
     assert [gone(int(pid)) for pid in fleet.log(job).split()[:2]] == [True, True]
 
 
@@ -134,10 +149,11 @@ def test_a_suspended_job_frees_its_robot_and_resumes_with_its_state(fleet):
     assert fleet.log(job) == "None\n{'step': 2}\n"
 
 
-def test_on_sigterm_the_agent_finishes_its_job_and_takes_no_other(fleet, gate):
+@pytest.mark.parametrize("order", [signal.SIGTERM, signal.SIGHUP])
+def test_told_to_end_the_agent_finishes_its_job_and_takes_no_other(fleet, gate, order, terminal):
     robot = fleet.robot()
     job, waiting = start_gated(fleet, gate), fleet.start(fleet.script(""))
-    robot.process.terminate()
+    robot.process.send_signal(order)
     wait_for(lambda: "Finishing job" in robot.output)
     gate.touch()
     assert robot.process.wait(60) == 0
@@ -174,6 +190,24 @@ def test_the_job_of_a_restarted_agent_has_an_unknown_outcome_and_is_not_run_agai
     assert "Outcome unknown" in fleet.ended(job)["info"]
     assert fleet.run(fleet.script(""))["state"] == "successful"
     assert runs(gate) == 1
+
+
+def test_a_job_that_outlives_its_agent_still_gives_its_item_a_result_and_claims_no_more(fleet, gate):
+    robot, queue = fleet.robot(), fleet.queue({}, {}, max_retries=1)
+    script = f"""
+for item in job.items({queue["id"]}):
+    with item:
+        print(os.getpid(), "working")
+        wait_for(job.arguments["gate"])
+        print("paid")
+"""
+    job = fleet.printed(fleet.start(fleet.script(script), gate=str(gate)), "working")
+    robot.stop(signal.SIGKILL)
+    robot.start()
+    assert "Outcome unknown" in fleet.ended(job)["info"]
+    gate.touch()
+    wait_for(lambda: gone(int(fleet.log(job).split()[0])))
+    assert [item["status"] for item in fleet.items(queue)] == ["successful", "new"]
 
 
 def test_a_lost_robot_faults_its_job_and_its_late_result_is_accepted(fleet, gate):

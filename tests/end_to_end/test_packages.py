@@ -2,7 +2,7 @@
 
 import subprocess
 
-from tests.support.fleet import ROOT, install, signed_in
+from tests.support.fleet import ROOT, install_wheel_of, signed_in
 from tests.support.packages import write_package, write_wheel
 from tests.support.programs import wait_for
 
@@ -22,7 +22,7 @@ pathlib.Path("scratch").touch()
 
 
 def test_a_robot_from_the_agents_wheel_alone_runs_a_package_and_builds_it_once(fleet, tmp_path):
-    programs = install(ROOT / "orchestrator_robot", tmp_path)
+    programs = install_wheel_of(ROOT / "orchestrator_robot", tmp_path)
     assert subprocess.run([programs / "python", "-I", "-c", "import django"], capture_output=True).returncode
     dependencies = 'dependencies = ["shouting", "orchestrator-robot"]'
     source = write_package(
@@ -84,15 +84,35 @@ def test_publish_goes_to_the_folder_named(fleet, tmp_path):
     assert fleet.api.list("processes/", name="placed")[0]["folder"] == folder["id"]
 
 
-def test_the_example_with_a_declared_trigger_logs_each_new_item(fleet, chromium):
-    fleet.robot()
-    queue = fleet.queue(name="Requests")
-    process = fleet.published(ROOT / "examples" / "item-logger", "item-logger")
+def add_declared_trigger(fleet, chromium, process):
     page = signed_in(chromium, fleet.server)
     page.goto(f"{fleet.server.url}/admin/jobs/process/{process['id']}/change/")
     page.locator("#page-buttons").get_by_role("link", name="Package requirements").click()
     page.get_by_role("button", name="Add trigger").click()
     page.get_by_text("Added as").wait_for()
+    page.close()
+
+
+def test_a_version_that_cannot_be_installed_costs_a_declared_trigger_no_item(fleet, chromium, tmp_path):
+    fleet.robot()
+    queue = fleet.queue({})
+    script = "from orchestrator_robot import Job\nJob().item.succeed()"
+    settings = f'trigger = {{queue = "{queue["name"]}"}}\n[tool.uv]\nno-index = true'
+    write_package(tmp_path, script, name="handed", project='dependencies = ["absent"]', settings=settings)
+    process = fleet.published(tmp_path, "handed")
+    add_declared_trigger(fleet, chromium, process)
+    wait_for(lambda: fleet.api.list("jobs/", process=process["id"], state="faulted"))
+    fleet.published(write_package(tmp_path, script, name="handed", version="2", settings=settings), "handed")
+    [trigger] = fleet.api.list("queue-triggers/", process=process["id"])
+    fleet.api.post(f"queue-triggers/{trigger['id']}/start/")
+    wait_for(lambda: [item["status"] for item in fleet.items(queue)] == ["successful"], 120)
+
+
+def test_the_example_with_a_declared_trigger_logs_each_new_item(fleet, chromium):
+    fleet.robot()
+    queue = fleet.queue(name="Requests")
+    process = fleet.published(ROOT / "examples" / "item-logger", "item-logger")
+    add_declared_trigger(fleet, chromium, process)
     for reference in ("A-1", "A-2", "A-3"):
         fleet.api.post(f"queues/{queue['id']}/items/", content={"n": 1}, reference=reference)
     wait_for(lambda: len(fleet.items(queue, status="successful")) == 3, 120)

@@ -57,3 +57,11 @@ def test_an_unsent_log_keeps_only_its_head_and_tail():
     assert chunks[-1].data.decode().endswith("last\n")
     assert 5_000_000 < sum(len(chunk.data) for chunk in chunks) < 6_000_000
     assert max(len(chunk.data) for chunk in chunks) <= 256_000
+
+
+def test_a_note_of_the_agent_begins_a_line():
+    log = JobLog(0, [])
+    log.write(b"50%")
+    log.note("Killed.")
+    log.note("Gone.")
+    assert log.next_chunk().data == b"50%\n[robot] Killed.\n[robot] Gone.\n"

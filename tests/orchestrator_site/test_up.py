@@ -5,6 +5,7 @@ import httpx
 import pytest
 
 from tests.support.programs import wait_for
+from tests.support.server import BIN
 
 
 def sign_in(url, password, **headers):
@@ -24,7 +25,7 @@ def test_the_password_is_printed_once_and_either_signal_stops_it_cleanly(server)
     assert server.stop(signal.SIGTERM) == 0
 
     assert server.output.count("Password:") == 1
-    assert "orchestrator changepassword admin" in server.output
+    assert f"ORCHESTRATOR_HOME={server.home} {BIN}/orchestrator changepassword admin" in server.output
     assert server.output.count("Stopped.\n") == 2
     assert "Traceback" not in server.output
 

@@ -123,3 +123,12 @@ def test_a_job_with_no_item_left_ends_successful_without_running(world, queue, t
     claiming.claim(world.actor, queue)
     assert world.take(world.robot()) is None
     assert [job.state for job in world.jobs(trigger)] == ["successful"]
+
+
+@pytest.mark.parametrize(("started", "status"), [(False, "new"), (True, "abandoned")])
+def test_the_item_goes_back_only_if_the_command_never_started(world, queue, trigger, started, status):
+    [item] = world.add_items(queue, 1)
+    world.finish(world.take(world.robot()), None, error="It went wrong.", started=started)
+    item.refresh_from_db()
+    assert item.status == status
+    assert [job.state for job in world.jobs(trigger)] == ["faulted"]

@@ -1,7 +1,10 @@
 import secrets
+import shlex
 import socket
+import sysconfig
 from contextlib import AbstractContextManager, ExitStack
 from ipaddress import ip_address
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -53,8 +56,7 @@ class Command(BaseCommand):
     def _first_user(self) -> None:
         with transaction.atomic():
             if User.objects.exists():
-                home = f"ORCHESTRATOR_HOME={settings.ORCHESTRATOR_HOME}"
-                self._say(f"To reset a password, run: {home} orchestrator changepassword {FIRST_USER}")
+                self._say(f"To reset a password, run: {_this_command()} changepassword {FIRST_USER}")
                 return
             password = secrets.token_urlsafe(12)
             User.objects.create_superuser(FIRST_USER, password=password)
@@ -63,6 +65,13 @@ class Command(BaseCommand):
     def _say(self, line: str) -> None:
         self.stdout.write(line)
         self.stdout.flush()
+
+
+def _this_command() -> str:
+    """As it can be pasted into another terminal, whose PATH may lack it."""
+    program = Path(sysconfig.get_path("scripts"), "orchestrator")
+    home = shlex.quote(str(settings.ORCHESTRATOR_HOME))
+    return f"ORCHESTRATOR_HOME={home} {shlex.quote(str(program)) if program.exists() else program.name}"
 
 
 def _url_of(listener: socket.socket) -> str:
