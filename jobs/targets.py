@@ -7,6 +7,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from jobs.eligibility import Aim, robots_for
+from jobs.making import MAX_JOBS_AT_ONCE
 from jobs.models import Process, Robot
 from tenants.limits import encoded_size, validate_json_object
 
@@ -22,6 +23,11 @@ def check_arguments(arguments: Any, defaults: dict[str, Any] | None = None, copi
             raise ValidationError(_("The arguments of the jobs made at once may total at most 50 MB."))
     except ValidationError as error:
         raise ValidationError({"input_arguments": error}) from None
+
+
+def jobs_at_once(arguments: dict[str, Any]) -> int:
+    """The most jobs with these arguments that may be made in one go."""
+    return min(MAX_JOBS_AT_ONCE, MAX_ARGUMENT_BYTES_AT_ONCE // encoded_size(arguments))
 
 
 def check_robots(process: Process, robots: Collection[Robot]) -> None:

@@ -7,14 +7,15 @@ from datetime import datetime, timedelta
 from itertools import accumulate
 
 from django.db import InterfaceError, OperationalError, transaction
-from django.db.models import QuerySet
+from django.db.models import Case, F, IntegerField, Q, QuerySet, When
 from django.utils.translation import gettext as _
 
 from tenants import clock, locking
 from tenants.alerts import raise_alert
 from tenants.models import Severity
 from triggers import firing, loading, recording, reminders
-from triggers.models import Cause, Firing, Kind, Outcome, Reminder, Trigger
+from triggers.models import Cause, Firing, Kind, MissedRuns, Outcome, Reminder, Trigger
+from triggers.settlement import CATCH_UP, LATE_AFTER
 
 BATCH = 500
 JOBS_IN_A_BATCH = 10_000
@@ -41,11 +42,19 @@ def fire_time_triggers(among: QuerySet[Trigger]) -> int:
     if not due.exists():  # an idle pass takes no write lock on SQLite
         return 0
     with transaction.atomic():
-        rows = list(locking.locked(due, skip=True).values_list("pk", "job_count")[:BATCH])
+        rows = list(locking.locked(due, skip=True).values_list("pk", _most_jobs(now))[:BATCH])
         jobs_before = accumulate((count for _pk, count in rows), initial=0)
         ids = [pk for (pk, _count), jobs in zip(rows, jobs_before, strict=False) if jobs < JOBS_IN_A_BATCH]
         fire_each(ids, lambda triggers: firing.fire(triggers, clock.now()))
     return len(ids)
+
+
+def _most_jobs(now: datetime) -> Case:
+    catching_up = Q(missed_runs=MissedRuns.RUN_ALL, next_fire_at__lt=now - timedelta(seconds=LATE_AFTER))
+    runs = CATCH_UP[MissedRuns.RUN_ALL]
+    return Case(
+        When(catching_up, then=F("job_count") * runs), default="job_count", output_field=IntegerField()
+    )
 
 
 def fire_each(ids: Sequence[int], fire: Callable[[list[Trigger]], None]) -> None:

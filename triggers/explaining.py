@@ -79,6 +79,10 @@ def why_late() -> str:
     return _("It was more than 60 seconds late: the scheduler or its database was down.")
 
 
+def why_crowded_out() -> str:
+    return _("With the later runs, it passed the limit on jobs made at once: 10,000, or 50 MB of arguments.")
+
+
 def why_moved_into_past() -> str:
     return _("A change of working days moved it to a time that had already passed.")
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cache
 
@@ -14,7 +14,7 @@ from tenants.alerts import raise_alert
 from tenants.models import Severity
 from triggers import disabling, explaining, outages, recording
 from triggers.models import Firing, MissedRuns, Outcome, Trigger
-from triggers.orders import order_for
+from triggers.orders import order_for, runs_at_once
 from triggers.progress import Cursor, Progress
 from triggers.schedule import Run
 from triggers.settlement import CATCH_UP, LATE_AFTER, Settlement, Terms, settle
@@ -39,6 +39,8 @@ def fire(triggers: Sequence[Trigger], now: datetime, *, moved: bool = False, cat
     for trigger in triggers:
         progress, terms = Progress.from_json(trigger.progress), _terms(trigger, now, moved, catch_up)
         settlement = settle_once(trigger.schedule, progress, terms)
+        if len(settlement.caught_up) > 1 or len(settlement.on_time) > 1:
+            settlement = settle_once(trigger.schedule, progress, _bounded(terms, trigger))
         move_cursor(trigger, settlement.cursor, terms.horizon)
         batch.append(_with_orders(trigger, settlement))
     _drop_what_has_run(batch)
@@ -67,6 +69,11 @@ def _terms(trigger: Trigger, now: datetime, moved: bool, catch_up: bool) -> Term
         horizon = min(horizon, trigger.disable_at - timedelta(milliseconds=1))
     late_before = math.inf if moved else now.timestamp() - LATE_AFTER
     return Terms(horizon, late_before, CATCH_UP[trigger.missed_runs] if catch_up else 0, trigger.paused)
+
+
+def _bounded(terms: Terms, trigger: Trigger) -> Terms:
+    most = runs_at_once(trigger)
+    return replace(terms, most_late=most, most_timely=most if trigger.count_jobs_by == CountBy.NONE else None)
 
 
 def _with_orders(trigger: Trigger, settlement: Settlement) -> _Due:
@@ -103,6 +110,9 @@ def _record(batch: list[_Due], now: datetime, moved: bool) -> None:
             firings.append(explaining.of_run(due.trigger, run, order, now, late=late))
             merged += [explaining.of_merged(firings[-1], other) for other in run.occurrences[1:]]
     _alert_on_missed(batch, now, moved)
+    for due in batch:
+        if due.settlement.crowded_out:
+            _alert_on_lost_run(due.trigger, "crowded", explaining.why_crowded_out())
     for firing in firings:
         if firing.outcome in {Outcome.PENDING_LIMIT, Outcome.NO_ROBOTS}:
             _alert_on_dropped(firing)
@@ -116,6 +126,7 @@ def _not_run(due: _Due, now: datetime, moved: bool) -> list[Firing]:
         *((span, Outcome.SKIPPED, explaining.why_skipped(trigger, span.day)) for span in settlement.skipped),
         *((span, Outcome.PAUSED, explaining.why_paused()) for span in settlement.paused),
         *((span, Outcome.MISSED, why_missed()) for span in settlement.missed),
+        *((span, Outcome.MISSED, explaining.why_crowded_out()) for span in settlement.crowded_out),
     ]
     spans.sort(key=lambda each: each[0][0].at)
     return [explaining.of_span(trigger, span, outcome, reason, now) for span, outcome, reason in spans]
@@ -125,13 +136,16 @@ def _alert_on_missed(batch: list[_Due], now: datetime, moved: bool) -> None:
     late = [due.trigger for due in batch if due.settlement.missed or due.settlement.caught_up]
     if moved:
         for trigger in late:
-            message = _("Trigger %(trigger)s missed a run. %(why)s")
-            details = {"trigger": trigger, "why": explaining.why_moved_into_past()}
-            raise_alert(Severity.ERROR, f"moved:{trigger.pk}", trigger, message % details)
+            _alert_on_lost_run(trigger, "moved", explaining.why_moved_into_past())
     elif late:
         outages.alert_on_outage(
             {trigger.folder.tenant for trigger in late}, now - timedelta(seconds=LATE_AFTER)
         )
+
+
+def _alert_on_lost_run(trigger: Trigger, topic: str, why: str) -> None:
+    message = _("Trigger %(trigger)s missed a run. %(why)s") % {"trigger": trigger, "why": why}
+    raise_alert(Severity.ERROR, f"{topic}:{trigger.pk}", trigger, message)
 
 
 def _alert_on_dropped(firing: Firing) -> None:

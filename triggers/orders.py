@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from jobs import targets
 from jobs.eligibility import Aim, robots_for
 from jobs.making import Deadlines, Order
 from triggers.models import Target, Trigger
@@ -27,6 +28,13 @@ def order_for(trigger: Trigger, **differences: Any) -> Order:
         ),
     }
     return Order(**usual | differences)
+
+
+def runs_at_once(trigger: Trigger) -> int:
+    """How many of its runs fit in one transaction, when no pending limit holds them back."""
+    order = order_for(trigger)
+    most = targets.jobs_at_once(order.process.input_arguments | order.input_arguments)
+    return max(1, most // max(1, order.count * len(order.aims)))
 
 
 def _assigned(trigger: Trigger) -> list[Aim]:

@@ -16,6 +16,8 @@ class Terms:
     late_before: float
     catch_up: int  # how many of the latest missed runs are made
     paused: bool
+    most_late: int | None = None  # how many late runs, and how many timely ones, fit in one transaction
+    most_timely: int | None = None
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Settlement:
     skipped: list[Span]
     paused: list[Span]
     missed: list[Span]
+    crowded_out: list[Span]  # missed, because their jobs were too many to make at once
     caught_up: list[Run]
     on_time: list[Run]
 
@@ -32,12 +35,15 @@ def settle(schedule: Schedule, progress: Progress, terms: Terms) -> Settlement:
     due, progress = progress.settle(schedule, terms.horizon)
     live = [span for span in due if not span.skipped]
     late, timely = _cut([] if terms.paused else live, terms.late_before)
-    missed, caught_up = _cut(late, _start_of_latest(late, terms.catch_up))
+    missed, wanted = _keep_latest(late, terms.catch_up)
+    late_left, caught_up = _keep_latest(wanted, terms.most_late)
+    timely_left, timely = _keep_latest(timely, terms.most_timely)
     return Settlement(
         progress.cursor(schedule),
         skipped=[span for span in due if span.skipped],
         paused=live if terms.paused else [],
         missed=missed,
+        crowded_out=late_left + timely_left,
         caught_up=list(runs_in(caught_up)),
         on_time=list(runs_in(timely)),
     )
@@ -49,6 +55,9 @@ def _cut(spans: list[Span], limit: float) -> tuple[list[Span], list[Span]]:
     return [early for early, _ in halves if early], [rest for _, rest in halves if rest]
 
 
-def _start_of_latest(spans: list[Span], count: int) -> float:
+def _keep_latest(spans: list[Span], count: int | None) -> tuple[list[Span], list[Span]]:
+    """What is due before the latest `count` runs, and those."""
+    if count is None:
+        return [], spans
     instants = {span[-back].at for span in spans for back in range(1, min(count, len(span)) + 1)}
-    return min(sorted(instants)[-count:], default=float("inf"))
+    return _cut(spans, min(sorted(instants)[-count:], default=float("inf")))

@@ -8,12 +8,13 @@ from django.utils.translation import gettext as _
 
 from calendars.models import Calendar
 from jobs import targets
-from jobs.making import CountBy
+from jobs.making import MAX_JOBS_AT_ONCE, CountBy
 from jobs.models import StopStrategy
 from tenants.editing import Edit
 from tenants.zones import same_zone
 from triggers import beat_rows, declared
-from triggers.models import Kind, Target, Trigger
+from triggers.models import Kind, MissedRuns, Target, Trigger
+from triggers.settlement import CATCH_UP
 
 
 def check(edit: Edit[Trigger], now: datetime) -> None:
@@ -36,9 +37,16 @@ def check(edit: Edit[Trigger], now: datetime) -> None:
 
 def warnings_for(trigger: Trigger) -> list[str]:
     """What does not stop a save, but should be said."""
+    warnings = []
     if trigger.machine and trigger.machine.runtimes == 0:
-        return [_("Machine %s has no runtimes, so these jobs will stay pending.") % trigger.machine]
-    return []
+        warnings.append(_("Machine %s has no runtimes, so these jobs will stay pending.") % trigger.machine)
+    runs = MAX_JOBS_AT_ONCE // (trigger.job_count or 1)
+    if trigger.missed_runs == MissedRuns.RUN_ALL and runs < CATCH_UP[MissedRuns.RUN_ALL]:
+        message = _(
+            "At most 10,000 jobs are made at once, so only the latest %d of its missed runs are made."
+        )
+        warnings.append(message % runs)
+    return warnings
 
 
 def check_working_day(number: int | None) -> None:

@@ -3,11 +3,13 @@
 import pytest
 from django.core.exceptions import ValidationError
 
+from jobs import targets
 from tenants import heartbeats
 from tenants.errors import Conflict
 from tenants.models import Alert, AuditEntry, Folder
 from tests.support.time import utc
 from triggers import control, due
+from triggers.models import Trigger
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -48,6 +50,58 @@ def test_run_all_makes_the_latest_100_and_still_makes_the_run_that_is_on_time(cl
     ran = times(world, trigger)
     assert (len(ran), ran[0], ran[-2], ran[-1]) == (101, "09:40", "12:58", "13:00")
     assert trigger.firings.get(outcome="missed").count == 49
+
+
+@pytest.fixture
+def ten_jobs_at_once(monkeypatch):
+    monkeypatch.setattr(targets, "MAX_JOBS_AT_ONCE", 10)
+
+
+@pytest.mark.usefixtures("ten_jobs_at_once")
+@pytest.mark.parametrize("target", [{"job_count": 4}, {"target": "all_robots"}])
+def test_runs_too_large_to_catch_up_together_are_recorded_and_can_be_run_by_hand(clock, world, target):
+    for _ in range(4):
+        world.robot()
+    trigger = world.time_trigger("0 0 * * * ?", missed_runs="run_all", count_jobs_by="none", **target)
+    clock.set("2027-01-04 14:00:30")
+    clock.tick()
+    assert times(world, trigger) == ["12:00"] * 4 + ["13:00"] * 4 + ["14:00"] * 4
+    missed = trigger.firings.get(outcome="missed")
+    assert (missed.count, "limit on jobs made at once" in missed.reason) == (3, True)
+    assert Alert.objects.filter(severity="error", message__contains=trigger.name).count() == 1
+    assert control.run_occurrence(world.actor, missed).jobs_created == 4
+
+
+@pytest.mark.usefixtures("ten_jobs_at_once")
+@pytest.mark.parametrize(
+    ("count_by", "expected"),
+    [
+        ("none", [("missed", 28), ("started", 1), ("started", 1)]),
+        ("process", [("started", 1), ("pending_limit", 29)]),
+    ],
+)
+def test_timely_runs_are_bounded_only_when_no_pending_limit_holds_them(clock, world, count_by, expected):
+    trigger = world.time_trigger("* * * * * ?", job_count=5, count_jobs_by=count_by)
+    clock.advance(seconds=30)
+    clock.tick()
+    assert history(trigger) == expected
+
+
+def test_a_trigger_too_large_to_catch_up_in_full_says_so_when_saved(api, world):
+    body = {"cron": "0 0 * * * ?", "process": world.process().pk, "missed_runs": "run_all"}
+    warnings = [
+        api.post("/api/v1/time-triggers/", body | {"name": str(n), "job_count": n}).json()["warnings"]
+        for n in (100, 2500)
+    ]
+    assert warnings[0] == []
+    assert "only the latest 4 " in warnings[1][0]
+
+
+def test_triggers_that_catch_up_share_a_transaction_by_all_the_jobs_that_they_may_make(clock, world):
+    for _ in range(3):
+        world.time_trigger(missed_runs="run_all", job_count=50)
+    clock.set("2027-01-04 09:30")
+    assert [due.fire_time_triggers(Trigger.objects.all()) for _ in range(3)] == [2, 1, 0]
 
 
 def test_a_year_of_missed_seconds_is_one_row_a_day(clock, world):
