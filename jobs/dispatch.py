@@ -55,7 +55,8 @@ def robots_to_wake(idle: Collection[int]) -> set[int]:
 
 
 def _may_start(robot: Robot) -> bool:
-    return not robot.drained and not _if_full(machine_id=robot.machine_id)
+    # An agent's goodbye may overtake its last request, and nobody would ever miss the job that it started.
+    return robot.connected and not robot.drained and not _if_full(machine_id=robot.machine_id)
 
 
 def _traits(robot: Robot) -> dict[str, Any]:

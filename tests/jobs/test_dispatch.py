@@ -6,7 +6,7 @@ import pytest
 
 from jobs import control, dispatch, presence
 from jobs.eligibility import Aim
-from jobs.models import Account, Environment, Job
+from jobs.models import Account, Environment, Job, Robot
 from jobs.waiting_reasons import why_waiting
 from jobs.waiting_room import RoomFull, WaitingRoom
 from tenants.models import Folder
@@ -78,6 +78,14 @@ def test_a_robot_that_lost_the_answer_gets_the_same_job_again(world):
     start(world, count=2)
     assert world.take(robot) == world.take(robot)
     assert len(world.jobs(state="running")) == 1
+
+
+def test_a_request_that_its_agents_goodbye_overtook_starts_nothing(world):
+    robot = world.robot()
+    job = start(world)
+    presence.disconnect(Robot.objects.get(), robot.session)
+    assert world.take(robot) is None
+    assert world.take(world.robot()) == job
 
 
 def test_a_pending_job_says_why_it_waits(world):
