@@ -60,11 +60,12 @@ def on_job_over(job: Job, **kwargs: Any) -> None:
     faulted = job.state == JobState.FAULTED
     own = Q(pk=job.trigger_id) & (Q(kind=Kind.QUEUE) | Q(disable_after_faults__isnull=False))
     counting_it = Q(kind=Kind.QUEUE, process=job.process_id, count_jobs_by=CountBy.PROCESS)
-    for trigger_id in _enabled(own | counting_it):
+    # A job that suspends with an item in hand is waiting for something, not broken.
+    fruitless = not (job.gave_result or (job.state == JobState.SUSPENDED and job.claimed_item))
+    # Disabled ones too: one that is being enabled at this moment may still count this job.
+    for trigger_id in Trigger.objects.filter(own | counting_it).order_by("pk").values_list("pk", flat=True):
         is_own = trigger_id == job.trigger_id
-        remind(
-            trigger_id, Cause.JOB_ENDED, faulted=is_own and faulted, fruitless=is_own and not job.gave_result
-        )
+        remind(trigger_id, Cause.JOB_ENDED, faulted=is_own and faulted, fruitless=is_own and fruitless)
 
 
 @receiver(calendar_changing)
@@ -118,12 +119,8 @@ def keep_chosen_robots(instance: Robot, **kwargs: Any) -> None:
         raise Conflict(_("%(robot)s is a target of %(triggers)s.") % {"robot": instance, "triggers": names})
 
 
-def _enabled(*conditions: Q, **lookups: Any) -> list[int]:
-    return list(
-        Trigger.objects.filter(*conditions, enabled=True, **lookups)
-        .order_by("pk")
-        .values_list("pk", flat=True)
-    )
+def _enabled(**lookups: Any) -> list[int]:
+    return list(Trigger.objects.filter(enabled=True, **lookups).order_by("pk").values_list("pk", flat=True))
 
 
 def _remind_queue(queue_id: int, cause: str, added: int, *, look_again: bool = True) -> None:

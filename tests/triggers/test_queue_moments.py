@@ -219,6 +219,16 @@ def test_a_job_that_finds_the_queue_empty_causes_no_back_off(world, trigger):
     assert len(world.jobs(trigger, state="pending")) == 1
 
 
+@pytest.mark.parametrize(("claims", "next_jobs"), [(True, 1), (False, 0)])
+def test_a_job_that_suspends_causes_a_back_off_only_if_it_took_no_item(world, trigger, claims, next_jobs):
+    world.add_items(trigger.queue, 2)
+    job = world.take(world.robot())
+    if claims:
+        claiming.claim(actor_for(job), trigger.queue)
+    world.finish(job, suspended=True)
+    assert len(world.jobs(trigger, state="pending")) == next_jobs
+
+
 def test_an_evaluation_counts_no_more_items_than_could_matter(world, trigger):
     world.update(trigger, min_items=3, max_jobs=2, items_per_job=4)
     world.add_items(trigger.queue, 500)
