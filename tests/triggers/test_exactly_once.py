@@ -7,6 +7,7 @@ from django.db import connection
 
 from tenants import editing
 from tenants.models import Alert
+from tests.support.browser import signed_in
 from tests.support.threads import together
 from tests.support.time import utc
 from triggers import control, tasks
@@ -19,13 +20,30 @@ def runs(world, trigger):
     return [f"{job.scheduled_for:%d %H:%M}" for job in world.jobs(trigger)]
 
 
-def test_disabled_at_0055_and_enabled_at_0155_next_fires_at_0200(clock, world):
+def by_form(world, trigger, enabled):
+    client, url = signed_in(world.admin), f"/admin/triggers/timetrigger/{trigger.pk}/change/"
+    shown = {field.name: field.value() for field in client.get(url).context["form"]} | {"enabled": enabled}
+    client.post(url, {name: value for name, value in shown.items() if value is not None})
+
+
+def by_bulk_action(world, trigger, enabled):
+    chosen = {"action": "enable_selected" if enabled else "disable_selected", "_selected_action": trigger.pk}
+    signed_in(world.admin).post("/admin/triggers/trigger/", chosen)
+
+
+def by_api(world, trigger, enabled):
+    world.api().patch(f"/api/v1/time-triggers/{trigger.pk}/", {"enabled": enabled})
+
+
+@pytest.mark.parametrize("switch", [by_form, by_bulk_action, by_api])
+def test_disabled_at_0055_and_enabled_at_0155_next_fires_at_0200(clock, world, switch):
     clock.set("2027-01-04 00:30")
     trigger = world.time_trigger("0 0 * * * ?", missed_runs="run_all")
     clock.run_until("2027-01-04 00:55")
-    control.set_enabled(world.actor, trigger, False)
+    switch(world, trigger, False)
     clock.run_until("2027-01-04 01:55")
-    control.set_enabled(world.actor, trigger, True)
+    switch(world, trigger, True)
+    trigger.refresh_from_db()
     assert trigger.next_run_at == utc("2027-01-04 02:00")
     clock.run_until("2027-01-04 02:30")
     assert runs(world, trigger) == ["04 02:00"]
