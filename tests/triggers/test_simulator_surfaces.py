@@ -69,11 +69,11 @@ def test_an_operator_compares_settings_from_the_triggers_page(world, browse, tri
     page.get_by_role("link", name="Simulate").click()
     for name, value in (TIMELINE | ROBOTS).items():
         if name != "arrivals":
-            page.fill(f"[name={name}]", str(value))
+            page.fill(f"input[name={name}]", str(value))
     page.get_by_role("button", name="Simulate").click()
     expect(page.locator("#results tr", has_text="Backlog")).to_contain_text("43 s")
     expect(page.locator("#results tr", has_text="Arrivals")).to_contain_text("35 s")
-    expect(page.locator(".chart polyline")).to_have_count(6)
+    expect(page.locator(".plot polyline")).to_have_count(6)
     assert_usable(page)
     page.select_option("[name=arrivals]", "past_day")
     expect(page.locator("[name=items]")).to_be_hidden()
