@@ -48,6 +48,7 @@ class ItemRow:
 @dataclass(frozen=True)
 class ItemTable:
     header_number: int
+    rows_above: int  # passed over as a heading
     columns: list[Column]
     rows: list[ItemRow]
     doubtful: list[int]  # rows that may be units, totals or notes, not items
@@ -57,7 +58,8 @@ def read_items(
     data: bytes, *, max_items: int, zone: dt.tzinfo, date_order: str = "", sheet: str = ""
 ) -> ItemTable:
     """Times without an offset are read in `zone`."""
-    header, body = split_header(_rows(data, max_items, sheet))
+    rows = _rows(data, max_items, sheet)
+    header, body = split_header(rows)
     if len(body) > max_items:
         raise _too_many(max_items)
     if not body:
@@ -67,7 +69,8 @@ def read_items(
         raise ValidationError(_("The items would be larger than 50 MB in all. Shorten the column titles."))
     reader = _Reader(_columns(header), zone)
     reader.order = date_order or reader.order_of(body)
-    return ItemTable(header.number, reader.columns, [reader.read(row) for row in body], _doubtful(body))
+    items = [reader.read(row) for row in body]
+    return ItemTable(header.number, rows.index(header), reader.columns, items, _doubtful(body))
 
 
 def _doubtful(body: list[Row]) -> list[int]:

@@ -65,6 +65,15 @@ def test_an_upload_is_previewed_with_errors_by_row_before_anything_is_added(worl
     ]
 
 
+def test_the_preview_says_which_rows_it_passes_over(world, queue):
+    unquoted_commas = SimpleUploadedFile(
+        "items.csv", b"Name,City\nAnn,Oslo\nBo,Leeds,UK\nCy,Rome,IT\nDi,Bern,CH\n"
+    )
+    form = {"file": unquoted_commas, "commit": "all_or_nothing"}
+    preview = signed_in(world.admin).post(f"{QUEUES}{queue.pk}/upload/", form).text
+    assert "Row 3 is read as the column titles, and the 2 rows above it are passed over." in preview
+
+
 def test_an_operator_follows_the_attempts_at_an_item_and_retries_it(world, browse, queue):
     world.add_items(queue, 1, reference=MARKUP)
     fail(world, queue, reason="Timed out")
