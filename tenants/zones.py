@@ -1,13 +1,25 @@
 from datetime import datetime
 from functools import cache
 from importlib import resources
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 from django.conf import settings
 
 
 def host_zone() -> ZoneInfo:
     return ZoneInfo(settings.HOST_TIME_ZONE)
+
+
+@cache
+def zone_names() -> dict[str, str]:
+    """Every IANA name, by its lower case. The two left out are files of the host, and no places."""
+    return {name.lower(): name for name in sorted(available_timezones() - {"localtime", "Factory"})}
+
+
+def find_zone(name: str) -> ZoneInfo | None:
+    """By its IANA name, in any letter case."""
+    key = zone_names().get(name.lower())
+    return ZoneInfo(key) if key else None
 
 
 def same_zone(one: ZoneInfo, other: ZoneInfo) -> bool:

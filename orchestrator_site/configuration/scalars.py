@@ -4,9 +4,8 @@ import json
 import re
 from collections.abc import Callable
 from datetime import date, datetime, time
-from functools import cache
 from typing import Any
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 from django.core.exceptions import ValidationError
 from django.db import models
@@ -16,6 +15,7 @@ from timezone_field import TimeZoneField
 
 from calendars.workdays import WEEKDAYS
 from orchestrator_site.configuration.yaml_reading import Scalar, is_null
+from tenants.zones import find_zone
 
 FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 DAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -71,8 +71,7 @@ def instant(node: Any) -> datetime:
 
 
 def zone(node: Any) -> ZoneInfo:
-    name = _parsed(node, lambda given: _zone_names().get(given.lower()), _("a zone, such as Europe/Berlin"))
-    return ZoneInfo(name)
+    return _parsed(node, find_zone, _("a zone, such as Europe/Berlin"))
 
 
 def command(node: Any) -> list[str]:
@@ -145,8 +144,3 @@ def _parsed(node: Any, parse: Callable[[str], Any], wanted: str) -> Any:
             _("Give %(wanted)s, not “%(value)s”.") % {"wanted": wanted, "value": node[:100]}
         )
     return value
-
-
-@cache
-def _zone_names() -> dict[str, str]:
-    return {name.lower(): name for name in available_timezones()}

@@ -98,7 +98,19 @@ class _Reader:
         nodes = []
         while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
             nodes.append(self._node(event, depth + 1))
-        return nodes if isinstance(start, yaml.SequenceStartEvent) else _mapping(nodes, _line(start))
+        if isinstance(start, yaml.SequenceStartEvent):
+            return nodes
+        if start.flow_style:
+            _refuse_lone_keys(nodes)
+        return _mapping(nodes, _line(start))
+
+
+def _refuse_lone_keys(nodes: list[Any]) -> None:
+    """To YAML, `{total: 1,200}` has a second key `200`, and `{total:1}` only the key `total:1`."""
+    for key, value in zip(nodes[::2], nodes[1::2], strict=True):
+        if isinstance(key, Scalar) and value == "" and not value.quoted:
+            message = _("“%s” has no value. Inside { }, put a space after each colon, and quote commas.")
+            raise _at(key.line, message % key)
 
 
 def _mapping(nodes: list[Any], line: int) -> Entry:

@@ -28,6 +28,7 @@ class Draft:
     folder: str
     entries: dict[str, dict[Identity, dict[str, Any]]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    left_out: int = 0  # whole rows
     subject: str = ""  # of the next note
 
     @contextmanager
@@ -37,6 +38,7 @@ class Draft:
         try:
             yield
         except (ValidationError, django.ValidationError) as error:
+            self.left_out += 1
             self.note(_("Left out. %s") % errors.describe(error, {}))
 
     def note(self, text: str) -> None:
@@ -44,10 +46,10 @@ class Draft:
         self.notes.append("".join(each if each.isprintable() else " " for each in line))
 
     def read(self, shape: type[Dto], row: Row) -> dict[str, Any]:
-        left_out: list[str] = []
-        values = shape.read(dict(row), left_out=left_out)
-        if left_out:
-            self.note(_("Not carried over: %s.") % ", ".join(dict.fromkeys(left_out)))
+        unsupported: list[str] = []
+        values = shape.read(dict(row), left_out=unsupported)
+        if unsupported:
+            self.note(_("Not carried over: %s.") % ", ".join(dict.fromkeys(unsupported)))
         return values
 
     def saved(self, entity: str, key: Any) -> Row | None:

@@ -3,6 +3,7 @@
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from django.core import exceptions as django
 from django.utils.translation import gettext as _
 from rest_framework.exceptions import ValidationError
 
@@ -28,11 +29,16 @@ def add_trigger(draft: Draft, row: Row) -> None:
         values["kill_after_seconds"] = None  # it counts from a soft stop, and there is none
     if row.get("Tags"):
         draft.note(_("Not carried over: %s.") % "Tags")
+    if not values.get("enabled", True):  # all arrive disabled, so nothing else would tell
+        draft.note(_("It was disabled in Orchestrator too."))
     draft.add(f"{values['kind']}_triggers", **values | {"enabled": False})
 
 
 def _of_time(draft: Draft, values: dict[str, Any]) -> dict[str, Any]:
-    cron.parse(values["cron"])
+    try:
+        cron.parse(values["cron"])
+    except django.ValidationError as error:
+        raise ValidationError({f"StartProcessCron “{values['cron'][:200]}”": error.messages}) from None
     if values["target"] != Target.DYNAMIC and values["MachineRobots"]:
         draft.note(_("Not carried over: %s.") % "MachineRobots")
         values["MachineRobots"] = []

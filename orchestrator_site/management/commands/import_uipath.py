@@ -23,4 +23,5 @@ class Command(FileCommand):
         for note in draft.notes:
             self.note(note)
         counts = (f"{name}: {len(entries)}" for name, entries in draft.entries.items())
-        self.note(f"Listed {', '.join(counts)}. Replace each TODO with a command, then run `apply`.")
+        lost = f" Left out altogether: {draft.left_out}; see above." if draft.left_out else ""
+        self.note(f"Listed {', '.join(counts)}.{lost} Replace each TODO with a command, then run `apply`.")

@@ -160,6 +160,8 @@ def test_a_mistake_is_refused_with_its_line_entry_and_field(commands):
             "enabld: false",
             "Line 15, time trigger Payroll, enabld: This is unknown. Did you mean enabled?",
         ),
+        ("enabled: false", "input_arguments: {total: 1,200}", "Line 15: “200” has no value."),
+        ("enabled: false", "input_arguments: {total:1}", "Line 15: “total:1” has no value."),
         ("enabled: false", "enabled: n", "enabled: Give true or false, not “n”."),
         ("enabled: false", "name: Again", "Line 15: name is given twice"),
         ("    enabled", "\tenabled", "Indent with spaces"),

@@ -99,7 +99,7 @@ def test_200_triggers_arrive_disabled_once_the_commands_are_filled_in(commands, 
 
 def test_what_cannot_be_carried_over_is_reported_by_name(commands, convert):
     rows = [
-        schedule(1, RunAsMe=True, Tags=[{"Name": "x"}]),
+        schedule(1, Enabled=False, RunAsMe=True, Tags=[{"Name": "x"}]),
         schedule(2, StartProcessCron="0 9 * * *"),
         schedule(3, StartStrategy=0),
         schedule(4, CalendarId=99),
@@ -111,8 +111,9 @@ def test_what_cannot_be_carried_over_is_reported_by_name(commands, convert):
         "ProcessSchedules: Only 6 of 9 are in these files.",
         "Trigger Trigger 1: Not carried over: RunAsMe.",
         "Trigger Trigger 1: Not carried over: Tags.",
+        "Trigger Trigger 1: It was disabled in Orchestrator too.",
         "Trigger Trigger 1: Pay is not among the saved Releases",
-        "Trigger Trigger 2: Left out. ",
+        "Trigger Trigger 2: Left out. StartProcessCron “0 9 * * *”: ",
         "Trigger Trigger 3: Left out. Its robots are unknown.",
         "Trigger Trigger 4: Left out. Its Calendar is not among",
         "Trigger Trigger 1: Left out. Another trigger has the same name.",
@@ -120,6 +121,7 @@ def test_what_cannot_be_carried_over_is_reported_by_name(commands, convert):
     ]:
         assert note in commands.notes
         assert f"# {note}" in text
+    assert "Left out altogether: 5;" in commands.notes
     commands.apply(text.replace("command: TODO", "command: [pay]"))
     assert Trigger.objects.get().name == "Trigger 1"
 

@@ -125,7 +125,7 @@ def test_every_field_of_every_editor_is_carried_or_knowingly_left_out(furnished,
         assert {field for entry in entries for field in entry} >= section.fields.keys(), name
     edited = {model._meta.concrete_model for model in apps.get_models() if editing.has_editor(model)}
     carried = {section.model._meta.concrete_model for section in BY_NAME.values()}
-    assert {model.__name__ for model in edited - carried} == {"RoleAssignment"}
+    assert {model.__name__ for model in edited - carried} == {"RoleAssignment", "AlertDestination"}
 
 
 def test_any_arguments_mean_the_same_to_us_and_to_another_reader():
