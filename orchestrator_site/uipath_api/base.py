@@ -1,6 +1,7 @@
 """What every route shares: the folder, the query options, and the envelope of a list."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, ClassVar
@@ -23,7 +24,7 @@ from tenants.models import Folder
 from tenants.rights import Right
 
 MAX_ROWS = 1000
-OPTIONS = ("$filter", "$orderby", "$top", "$skip", "$count", "$select", "$expand", "$format")
+OPTIONS = ("filter", "orderby", "top", "skip", "count", "select", "expand", "format")
 
 
 class Paging(Dto):
@@ -36,6 +37,10 @@ class EntitySet(ScopedViewSet):
     entity: ClassVar[str]
     shape: ClassVar[type[Dto]]
     in_folder: ClassVar[bool] = True
+    parameters: ClassVar[tuple[str, ...]] = (
+        "mandatoryPermissions",
+        "atLeastOnePermissions",
+    )  # beside OPTIONS
     schema = None  # Orchestrator's own reference describes these routes
 
     def list(self, request: Request) -> Response:
@@ -44,7 +49,8 @@ class EntitySet(ScopedViewSet):
         page = [*rows[start : start + size]]
         body = self.envelope(self.shown(page), rows.count() if paging["count"] else None)
         if paging["top"] is None and len(page) == size:
-            body["@odata.nextLink"] = replace_query_param(request.build_absolute_uri(), "$skip", start + size)
+            skip = next((name for name in request.query_params if _option(name) == "skip"), "$skip")
+            body["@odata.nextLink"] = replace_query_param(request.build_absolute_uri(), skip, start + size)
         return Response(body)
 
     def retrieve(self, request: Request, key: str) -> Response:
@@ -52,8 +58,7 @@ class EntitySet(ScopedViewSet):
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
-        if unknown := [name for name in request.query_params if name[:1] == "$" and name not in OPTIONS]:
-            raise ValidationError(dict.fromkeys(unknown, _("This option is not supported.")))
+        self._refuse_unknown_options()
         self.presenter  # noqa: B018 - a bad $select is refused before anything is changed
 
     def get_exception_handler(self) -> Any:
@@ -127,8 +132,21 @@ class EntitySet(ScopedViewSet):
         return rows.order_by(*order, "pk")
 
     def _options(self, *names: str) -> dict[str, str]:
-        given = {name: self.request.query_params.get(f"${name}", "").strip() for name in names}
-        return {name: text for name, text in given.items() if text}
+        given = {_option(name): values[-1].strip() for name, values in self.request.query_params.lists()}
+        return {name: given[name] for name in names if given.get(name)}
+
+    def _refuse_unknown_options(self) -> None:
+        """A filter that went unread would hand a script every row, to stop or delete."""
+        query = self.request.query_params
+        if "" in query:
+            raise ValidationError(_("An option has no name. Did a shell expand its $? Use single quotes."))
+        if unknown := [
+            name for name in query if _option(name) not in OPTIONS and name not in self.parameters
+        ]:
+            raise ValidationError(_("These options are not supported: %s.") % ", ".join(unknown))
+        given = Counter(_option(name) for name, values in query.lists() for _value in values)
+        if twice := [f"${name}" for name in OPTIONS if given[name] > 1]:
+            raise ValidationError(dict.fromkeys(twice, _("This option is given twice.")))
 
     def _fields_in(self, option: str, shape: Dto) -> set[str]:
         # An expanded object is given whole, so a $select inside it is met too.
@@ -164,6 +182,11 @@ class EditedSet(EntitySet):
     def _saved(self, row: Any) -> Any:
         with transaction.atomic():
             return self.find(pk=self.save(row, self.request_shape.read(self.request.data)).pk)
+
+
+def _option(name: str) -> str:
+    """Since OData 4.01, the $ and the letter case are optional."""
+    return name.lower().removeprefix("$")
 
 
 def ids(**kwargs: Any) -> serializers.ListField:

@@ -40,13 +40,13 @@ class CalendarDto(Dto):
 class Calendars(EditedSet):
     entity, shape, request_shape, in_folder = "Calendars", CalendarDto, CalendarRequest, False
     queryset = Calendar.objects.select_related("tenant")
+    parameters = ("reason",)
 
     @property
     def actor(self) -> Actor:
         """Orchestrator has no field for the reason that a tenant may ask for, so it comes in the query."""
-        return super().actor.because(
-            ReasonSerializer().run_validation(self.request.query_params).get("reason", "")
-        )
+        given = {"reason": self.request.query_params.get("reason", "")}
+        return super().actor.because(ReasonSerializer().run_validation(given)["reason"])
 
     def shown(self, rows: Any) -> Any:
         if self.action == "list":

@@ -14,6 +14,8 @@ from orchestrator_site.uipath_api.base import MAX_ROWS, EntitySet
 from orchestrator_site.uipath_api.dto import Dto, JsonText, Long, Prioritised, Text
 from tenants.models import Folder
 
+NO_VERSION = "0.0.0"  # of a process without a package: clients insist on one
+
 
 class FolderDto(Dto):
     Id = Long(source="pk")
@@ -35,8 +37,9 @@ class SimpleReleaseDto(Dto):
     Key = serializers.UUIDField(source="key")
     Name = serializers.CharField(source="name")
     ProcessKey = serializers.CharField(source="name")
+    ProcessVersion = serializers.CharField(source="package.version", default=NO_VERSION)
 
-    filterable = ("Id", "Key", "Name", "ProcessKey")
+    filterable: ClassVar[tuple[str, ...]] = ("Id", "Key", "Name", "ProcessKey")
 
 
 class ReleaseDto(SimpleReleaseDto, Prioritised):
@@ -47,6 +50,7 @@ class ReleaseDto(SimpleReleaseDto, Prioritised):
     OrganizationUnitId = Long(source="folder_id")
     OrganizationUnitFullyQualifiedName = serializers.CharField(source="folder.name")
 
+    filterable = (*SimpleReleaseDto.filterable, "Description", "OrganizationUnitId")
     data_fields = ("InputArguments",)
 
 
@@ -65,14 +69,14 @@ class SimpleRobotDto(Dto):
     MachineId = serializers.IntegerField(source="machine_id")
     MachineName = serializers.CharField(source="machine.name")
     Username = serializers.CharField(source="account.name")
+    Type = serializers.ReadOnlyField(default="Unattended")
+    HostingType = serializers.ReadOnlyField(default="Standard")
 
     filterable: ClassVar[tuple[str, ...]] = ("Id", "MachineId", "MachineName", "Username")
 
 
 class RobotDto(SimpleRobotDto):
     Name = serializers.CharField(source="label")
-    Type = serializers.ReadOnlyField(default="Unattended")
-    HostingType = serializers.ReadOnlyField(default="Standard")
 
     filterable = (*SimpleRobotDto.filterable, "Name")
 
@@ -84,6 +88,7 @@ class Folders(EntitySet):
 
 class FoldersNavigation(Folders):
     authentication_classes = USERS_AND_JOBS  # a job sees its own folder, and no other
+    parameters = ("searchText", "take", "folderTypes")
 
     def search(self, request: Request) -> Response:
         asked = FolderSearch.read(request.query_params.dict())
@@ -94,7 +99,7 @@ class FoldersNavigation(Folders):
 
 class Releases(EntitySet):
     entity, shape = "Releases", ReleaseDto
-    queryset = Process.objects.select_related("folder", "environment")
+    queryset = Process.objects.select_related("folder", "environment", "package")
 
 
 class Machines(EntitySet):

@@ -68,6 +68,9 @@ def _condition(node: Any, shape: Dto) -> Q:
         case ast.Compare(comparator, left, right):
             return _comparison(comparator, _name(left), right, shape)
         case ast.Call(ast.Identifier(function), [left, ast.String() as text]) if function in SEARCHES:
+            match left:  # searches ignore case anyway
+                case ast.Call(ast.Identifier("tolower" | "toupper"), [inner]):
+                    left = inner
             return _search(function, _name(left), text, shape)
         case ast.Identifier(name):
             return _comparison(ast.Eq(), name, ast.Boolean("true"), shape)

@@ -27,8 +27,17 @@ class Unchecked(serializers.Field):
         return value
 
 
+class Properties(Unchecked):
+    """An item's content or output. Clients put type hints beside its values: `"Total@odata.type"`."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        return {name: value for name, value in data.items() if not name.endswith("@odata.type")}
+
+
 class ItemFields(Dto):
-    SpecificContent = Unchecked(source="content", default=dict)
+    SpecificContent = Properties(source="content", default=dict)
     Reference = Text(source="reference")
     Priority = Enum.of("high normal low", source="priority", default=None)
     DeferDate = serializers.DateTimeField(source="defer_until", default=None)
@@ -52,7 +61,7 @@ class BulkRequest(Dto):
 
 
 class TransactionData(NewItem):
-    SpecificContent = Unchecked(source="content", default=None)
+    SpecificContent = Properties(source="content", default=None)
     ReferenceFilterOption = Enum({"Equals": "exact", "StartsWith": "startswith"}, default="exact")
 
     no_effect = (*NewItem.no_effect, "RobotIdentifier")  # the token says which job is asking
@@ -73,7 +82,7 @@ class ProcessingException(Dto):
 class TransactionResult(Dto):
     IsSuccessful = serializers.BooleanField(default=None)
     ProcessingException = ProcessingException(default=None)
-    Output = Unchecked(default=None)
+    Output = Properties(default=None)
     Progress = Text()
     DeferDate = serializers.DateTimeField(default=None)
     DueDate = serializers.DateTimeField(default=None)

@@ -1,7 +1,6 @@
 from django.db.models import Case, Q, Value, When
 from rest_framework import serializers
 
-from jobs.models import Job
 from orchestrator_site.uipath_api import dto
 from orchestrator_site.uipath_api.base import ids
 from orchestrator_site.uipath_api.catalog import MachineDto, SimpleReleaseDto, SimpleRobotDto
@@ -9,11 +8,16 @@ from orchestrator_site.uipath_api.dto import Dto, Enum, JsonText, Long, Prioriti
 from orchestrator_site.uipath_api.narrowing import MachineRobotDto
 
 STATES = "pending running stopping terminating faulted successful stopped suspended resumed"
-SOURCE_TYPE = Case(
-    When(Q(trigger_id=None) | ~Q(started_by=""), then=Value("manual")),
-    When(scheduled_for=None, then=Value("queue")),
-    default=Value("schedule"),
-)
+# Worked out in the database, so that filters reach them.
+COMPUTED = {
+    "origin": Case(When(trigger_name="", then=Value("Manual")), default="trigger_name"),
+    "source_type": Case(
+        When(Q(trigger_id=None) | ~Q(started_by=""), then=Value("manual")),
+        When(scheduled_for=None, then=Value("queue")),
+        default=Value("schedule"),
+    ),
+    "process_type": Value("Process"),
+}
 
 
 class StartInfo(Prioritised):
@@ -27,7 +31,10 @@ class StartInfo(Prioritised):
     NoOfRobots = serializers.IntegerField(default=None)
     InputArguments = JsonText(source="input_arguments", default=dict)
 
-    no_effect = ("Source", "RuntimeType", "ParentOperationId", "TraceId", "ParentSpanId", "RootSpanId")
+    no_effect = (
+        *("Source", "RuntimeType", "ParentOperationId", "TraceId", "ParentSpanId", "RootSpanId"),
+        "StopStrategy",  # it says nothing without StopProcessExpression, which is refused
+    )
 
 
 class StartRequest(Dto):
@@ -56,10 +63,11 @@ class JobDto(Prioritised):
     State = Enum.of(STATES, source="state")
     Info = Text(source="info")
     ReleaseName = serializers.CharField(source="process_name")
-    Source = serializers.SerializerMethodField("origin")
+    Source = serializers.CharField(source="origin")
     SourceType = Enum.of("manual schedule agent queue", source="source_type")
     StartingScheduleId = Long(source="trigger_id")
     Type = serializers.ReadOnlyField(default="Unattended")
+    ProcessType = serializers.CharField(source="process_type")
     InputArguments = JsonText(source="input_arguments")
     OutputArguments = JsonText(source="output_arguments")
     HostMachineName = Text(source="hostname")
@@ -76,10 +84,8 @@ class JobDto(Prioritised):
     filterable = (
         *("Id", "Key", "State", "ReleaseName", "Release", "Robot", "HostMachineName", "SourceType"),
         *("StartingScheduleId", "SpecificPriorityValue", "CreationTime", "StartTime", "EndTime"),
+        *("Source", "ProcessType", "OrganizationUnitId"),
     )
     expandable = ("Release", "Robot", "Machine")
     data_fields = ("InputArguments", "OutputArguments")
     also_named = {"job_count": "JobsCount", "robots": "RobotIds", "hostname": "MachineRobots"}
-
-    def origin(self, job: Job) -> str:
-        return job.trigger_name or "Manual"

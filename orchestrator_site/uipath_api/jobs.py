@@ -21,8 +21,8 @@ class Jobs(EntitySet):
     entity, shape = "Jobs", job_dto.JobDto
     queryset = (
         Job.objects.select_related("folder")
-        .prefetch_related("process", "robot__machine", "robot__account")
-        .annotate(source_type=job_dto.SOURCE_TYPE)
+        .prefetch_related("process__package", "robot__machine", "robot__account")
+        .annotate(**job_dto.COMPUTED)
     )
     authentication_classes = USERS_AND_JOBS
 
@@ -58,10 +58,13 @@ class Jobs(EntitySet):
         return self.one(self.find(pk=job.pk))
 
     def _target(self, process: Process, info: dict[str, Any]) -> dict[str, Any]:
-        count = info["JobsCount"] or info["NoOfRobots"]
+        counts = [info[name] for name in ("JobsCount", "NoOfRobots") if info[name] is not None]
+        count = next(filter(None, counts), 0)
         strategy = info["Strategy"] or ("specific" if info["RobotIds"] and not count else "jobs_count")
         if strategy in {"all", "specific"}:
             return {"robots": self._robots(process, info, strategy)}
+        if info["Strategy"] and counts and not count:  # a script that worked out 0 must not get a job
+            raise ValidationError({"JobsCount": _("Start at least one job.")})
         return {"count": count or 1, "aim": self._aim(info)}
 
     def _robots(self, process: Process, info: dict[str, Any], strategy: str) -> Any:

@@ -1,6 +1,7 @@
 """A ProcessSchedule is a trigger: a queue trigger if it names a queue, and else a time trigger."""
 
 from typing import Any
+from uuid import UUID
 
 from django.utils.translation import gettext as _
 from rest_framework import serializers
@@ -17,13 +18,14 @@ from triggers.models import Kind, Target, Trigger
 TARGETS = {-1: Target.ALL_ROBOTS, 0: Target.SPECIFIC_ROBOTS}
 STRATEGIES = {str(target): number for number, target in TARGETS.items()}
 QUEUE_ONLY = ("min_items", "items_per_job", "max_jobs", "reassess_on_completion")
+NO_KEY = str(UUID(int=0))
 OPAQUE = ("StartProcessCronDetails", "RuntimeType", "Tags")
 
 
 class ExecutorDto(Dto):
     Id = Long()
 
-    no_effect = ("Name", "MachineName", "MachineId", "Username", "Description")
+    no_effect = ("Name", "MachineName", "MachineId", "Username", "Description", "Type", "HostingType")
 
 
 class ScheduleFields(Prioritised):
@@ -56,6 +58,7 @@ class ScheduleRequest(ScheduleFields):
     ReleaseName = Text()
     CalendarId = Long(default=None)
     CalendarName = Text()
+    CalendarKey = Text()
     UseCalendar = serializers.BooleanField(default=False)
     QueueDefinitionId = Long(default=None)
     QueueDefinitionName = Text()
@@ -66,7 +69,7 @@ class ScheduleRequest(ScheduleFields):
 
     no_effect = (
         *OPAQUE,
-        *("Id", "Key", "CalendarKey", "PackageName", "EnvironmentId", "EnvironmentName", "IsConnected"),
+        *("Id", "Key", "PackageName", "EnvironmentId", "EnvironmentName", "IsConnected"),
         *("StartProcessCronSummary", "StartProcessNextOccurrence"),
         *("ExternalJobKey", "ExternalJobKeyScheduler"),
     )
@@ -82,8 +85,11 @@ class ScheduleRequest(ScheduleFields):
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         attrs = super().validate(attrs)
         attrs["disable_after_faults"] = attrs["disable_after_faults"] or None
-        if attrs.pop("UseCalendar") and not (attrs["CalendarId"] or attrs["CalendarName"]):
-            raise serializers.ValidationError({"UseCalendar": _("Name the calendar in CalendarId.")})
+        wanting = [
+            name for name in ("UseCalendar", "CalendarKey") if attrs.pop(name) not in {False, "", NO_KEY}
+        ]
+        if wanting and not (attrs["CalendarId"] or attrs["CalendarName"]):
+            raise serializers.ValidationError(dict.fromkeys(wanting, _("Name the calendar in CalendarId.")))
         if attrs["QueueDefinitionId"] or attrs["QueueDefinitionName"]:
             return self._of_queue(attrs) | {"kind": Kind.QUEUE}
         return self._of_time(attrs) | {"kind": Kind.TIME}
@@ -120,6 +126,7 @@ class ScheduleDto(ScheduleFields):
     StartProcessCronSummary = serializers.SerializerMethodField("summary")
     StartProcessNextOccurrence = serializers.DateTimeField(source="next_run_at")
     StartStrategy = serializers.SerializerMethodField("strategy")
+    ActivateOnJobComplete: Any = serializers.SerializerMethodField("reassesses")
     ExecutorRobots = SimpleRobotDto(source="robots", many=True)
     MachineRobots = serializers.SerializerMethodField("narrowing")
     StartProcessCronDetails = serializers.ReadOnlyField(default=None)
@@ -138,6 +145,9 @@ class ScheduleDto(ScheduleFields):
 
     def summary(self, trigger: Trigger) -> str | None:
         return wording.describe(trigger.cron, trigger.working_day_of_month) if trigger.cron else None
+
+    def reassesses(self, trigger: Trigger) -> bool:
+        return trigger.kind == Kind.QUEUE and trigger.reassess_on_completion
 
     def strategy(self, trigger: Trigger) -> int:
         return STRATEGIES.get(trigger.target, trigger.job_count)

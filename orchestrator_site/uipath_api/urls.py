@@ -19,7 +19,7 @@ from orchestrator_site.uipath_api.schedules import ProcessSchedules
 NUMBER = "[0-9]{1,18}"
 GUID = "[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-[0-9a-fA-F]{4}-[0-9a-fA-F]{4}-[0-9a-fA-F]{12}"
 ID = rf"\((?P<key>{NUMBER})L?[)]"
-ID_OR_KEY = rf"\((?P<key>{NUMBER}|{GUID})L?[)]"
+ID_OR_KEY = rf"\('?(?P<key>{NUMBER}|{GUID})L?'?[)]"
 DO = r"/(?:UiPath\.Server\.Configuration\.OData\.|UiPathODataSvc\.)?"
 
 

@@ -6,9 +6,9 @@ from django.utils.translation import gettext as _
 from rest_framework import serializers
 from tzlocal.windows_tz import tz_win, win_tz
 
-from tenants.zones import same_zone
+from tenants.zones import find_zone, same_zone
 
-IANA_NAMES = {name.lower(): name for name in tz_win} | {name.lower(): zone for name, zone in win_tz.items()}
+IANA_NAMES = {name.lower(): zone for name, zone in win_tz.items()}
 
 
 def windows_name(zone: ZoneInfo) -> str:
@@ -26,10 +26,9 @@ def zone_named(name: str, *likely: ZoneInfo | None) -> ZoneInfo:
     for zone in likely:
         if zone and stands_for(name, zone):
             return zone
-    try:
-        return ZoneInfo(IANA_NAMES.get(name.lower(), name))
-    except (LookupError, ValueError, OSError):
-        raise serializers.ValidationError(_("There is no time zone called %s.") % name) from None
+    if found := find_zone(IANA_NAMES.get(name.lower(), name)):
+        return found
+    raise serializers.ValidationError(_("There is no time zone called %s.") % name)
 
 
 class ZoneName(serializers.CharField):

@@ -27,7 +27,13 @@ def test_each_strategy_makes_its_jobs(world, start, ok):
 
 @pytest.mark.parametrize(
     "info",
-    [{"JobsCount": 10_001}, {"Strategy": "All"}, {"StopProcessExpression": "60"}, {"ReleaseKey": "Pay"}],
+    [
+        {"JobsCount": 10_001},
+        {"JobsCount": 0, "Strategy": "ModernJobsCount"},
+        {"Strategy": "All"},
+        {"StopProcessExpression": "60"},
+        {"ReleaseKey": "Pay"},
+    ],
     ids=lambda info: next(iter(info)),
 )
 def test_a_start_that_cannot_be_honoured_makes_nothing(world, start, refused, info):

@@ -1,7 +1,9 @@
 import pytest
 
 from jobs import control
+from jobs.packages.publishing import publish
 from orchestrator_site.uipath_api import base
+from tests.support.packages import package
 
 
 @pytest.fixture
@@ -42,6 +44,8 @@ def test_filters_as_clients_write_them(jobs, api):
         "EndTime eq null": "OG",
         "HostMachineName ne null": "A",
         "SourceType eq 'Schedule'": "G",
+        "Source eq 'Manual' and ProcessType eq 'Process'": "AO",
+        "contains(tolower(ReleaseName),'alp')": "A",
     }
     assert {text: initials(api, filter=text) for text in wanted} == wanted
 
@@ -62,9 +66,23 @@ def test_a_bad_query_is_refused_and_says_why(jobs, api, refused):
         ("$orderby", "InputArguments", "cannot be filtered"),
         ("$select", "Id,Colour", "Colour"),
         ("$top", "1001", "1000"),
+        ("", "State eq 'Pending'", "Did a shell expand"),
+        ("$fliter", "Id eq 1", "$fliter"),
+        ("state", "Pending", "not supported: state"),
         ("$apply", "groupby((State))", "$apply"),
     ]:
         assert why in refused(api.get("/odata/Jobs", {option: text})), text
+
+
+def test_an_option_is_read_without_its_dollar_and_only_once(jobs, api, ok, refused):
+    assert ok(api.get("/odata/Jobs?filter=State eq 'Successful'&$Top=0"))["@odata.count"] == 1
+    assert "twice" in refused(api.get("/odata/Jobs?$filter=Id eq 1&$filter=Id eq 2"))
+
+
+def test_a_release_has_the_version_that_clients_insist_on(world, api, ok):
+    world.process(name="Bare")
+    publish(world.actor, package(name="packed"))
+    assert [each["ProcessVersion"] for each in ok(api.get("/odata/Releases"))["value"]] == ["0.0.0", "1.0"]
 
 
 def test_order_pages_and_shapes(jobs, api, ok, monkeypatch):

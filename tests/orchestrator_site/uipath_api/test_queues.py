@@ -93,3 +93,13 @@ def test_a_defer_date_postpones_the_item(start, finish, ok, refused):
     ok(finish(key, IsSuccessful=False, DeferDate="2999-01-01T00:00:00"))
     item = QueueItem.objects.get()
     assert (item.status, item.defer_until.year) == ("new", 2999)
+
+
+def test_type_hints_are_no_part_of_an_items_content(api, queue, ok):
+    item = {
+        "Name": "Invoices",
+        "Reference": "A",
+        "SpecificContent": {"To@odata.type": "#String", "To": "a@b"},
+    }
+    key = ok(api.post(f"{QUEUES}.AddQueueItem", {"itemData": item}))["Key"]
+    assert ok(api.get(f"/odata/QueueItems('{key}')"))["SpecificContent"] == {"To": "a@b"}

@@ -51,6 +51,7 @@ def test_a_schedule_reads_back_equal_and_fires(clock, world, api, schedule, ok):
     assert made.status_code == 201, made.content
     read = ok(api.get(f"/acme/Default/orchestrator_{URL}({made.json()['Id']})"))
     assert {name: read[name] for name in sent} == sent
+    assert read["ActivateOnJobComplete"] is False
     assert (read["TimeZoneIana"], read["StartProcessNextOccurrence"]) == (
         "Europe/Berlin",
         "2027-01-04T08:30:00Z",
@@ -142,6 +143,7 @@ def test_activate_starts_only_what_the_queue_calls_for(world, api, ok, refused):
         ("JobFailuresGracePeriodInHours", 4),
         ("EntryPointPath", "Other.xaml"),
         ("UseCalendar", True),
+        ("CalendarKey", "60cdfa20-a752-49bb-b38a-8a3a835380fe"),
         ("MachineRobots", [{"MachineId": 1}, {"MachineId": 2}]),
         ("StartProcessCronDetails", "a\0b"),
     ],
