@@ -1,6 +1,8 @@
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
+from django_filters import MultipleChoiceFilter
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, status
 from rest_framework.decorators import action
@@ -80,10 +82,14 @@ class RobotSerializer(ScopedSerializer):
 
 class RobotFilters(Filters):
     environment = IdFilter("environments")
+    state = MultipleChoiceFilter(choices=RobotState.choices, method="in_states")
 
     class Meta:
         model = Robot
         fields = ("machine", "hostname", "account", "drained")
+
+    def in_states(self, robots: QuerySet[Robot], name: str, states: list[str]) -> QuerySet[Robot]:
+        return robots.filter(pk__in=[robot.pk for robot in robots if robot.state in states])
 
 
 class RobotViewSet(ConfigurationViewSet):
@@ -93,6 +99,7 @@ class RobotViewSet(ConfigurationViewSet):
     serializer_class = RobotSerializer
     filterset_class = RobotFilters
     ordering_fields = ("hostname", "last_seen_at")
+    search_fields = ("hostname", "account__name", "machine__name")
 
 
 class EnvironmentSerializer(ScopedSerializer):

@@ -41,6 +41,7 @@ class JobViewSet(HistoryViewSet):
     serializer_class = shapes.JobSerializer
     filterset_class = JobFilters
     ordering_fields = ("created_at", "ended_at", "priority")
+    search_fields = ("process_name", "trigger_name", "hostname")
 
     @extend_schema(request=shapes.StartJobSerializer, responses={201: shapes.JobSerializer})
     @idempotent

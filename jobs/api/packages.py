@@ -49,6 +49,7 @@ class PackageViewSet(mixins.DestroyModelMixin, HistoryViewSet):
     serializer_class = PackageSerializer
     parser_classes = [MultiPartParser]
     filterset_fields = ("folder", "name", "version")
+    search_fields = ("name",)
 
     @extend_schema(request=PackageUploadSerializer, responses=dict.fromkeys([200, 201], PackageSerializer))
     def create(self, request: Request) -> Response:

@@ -38,3 +38,4 @@ class ProcessViewSet(ConfigurationViewSet):
     queryset = Process.objects.select_related("folder").prefetch_related("secrets")
     serializer_class = ProcessSerializer
     filterset_fields = ("name", "key", "folder", "environment", "package")
+    search_fields = ("name", "description")

@@ -37,6 +37,7 @@ class ItemRoutes(ScopedViewSet):
     queryset = QueueItem.objects.select_related("queue__folder")
     serializer_class = shapes.QueueItemSerializer
     filterset_class = ItemFilters
+    search_fields = ("reference",)
 
     def paginate_queryset(self, queryset: Any) -> Any:
         # Whether the caller may read an item's content can depend on who shares its queue.

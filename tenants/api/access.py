@@ -57,6 +57,7 @@ class UserViewSet(ConfigurationViewSet):
     serializer_class = UserSerializer
     filterset_fields = ("username", "is_active")
     ordering_fields = ("username",)
+    search_fields = ("username", "first_name", "last_name", "email")
 
     def needed_right(self) -> Right:
         return Right.AUDIT if self.reading else Right.ADMINISTER
@@ -83,6 +84,7 @@ class RoleViewSet(ConfigurationViewSet):
     serializer_class = RoleSerializer
     filterset_fields = ("user", "role", "folder")
     ordering_fields = ()
+    search_fields = ("user__username",)
 
 
 class TokenSerializer(ScopedSerializer):
@@ -109,6 +111,7 @@ class TokenViewSet(HistoryViewSet):
     queryset = ApiToken.objects.all()
     serializer_class = TokenSerializer
     filterset_class = TokenFilters
+    search_fields = ("name", "user__username")
     right = Right.READ
 
     def visible(self, rows: QuerySet[ApiToken]) -> QuerySet[ApiToken]:

@@ -52,6 +52,7 @@ class AlertViewSet(HistoryViewSet):
     serializer_class = AlertSerializer
     filterset_class = AlertFilters
     ordering_fields = ("last_at",)
+    search_fields = ("message", "object_name")
 
     @extend_schema(request=None)
     @action(["POST"], detail=True)

@@ -126,6 +126,7 @@ class ConfigurationViewSet(
     mixins.CreateModelMixin, mixins.UpdateModelMixin, mixins.DestroyModelMixin, HistoryViewSet
 ):
     ordering_fields: ClassVar[tuple[str, ...]] = ("name",)
+    search_fields: ClassVar[tuple[str, ...]] = ("name",)
 
     def perform_destroy(self, instance: Any) -> None:
         editing.delete(self.actor, instance)

@@ -1,9 +1,8 @@
 """Fields that every route reads and writes in the same way."""
 
 from datetime import UTC, datetime
-from functools import cache
 from typing import Any, cast
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
@@ -12,6 +11,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import relations, serializers
 
 from tenants.api.authentication import actor_of
+from tenants.zones import find_zone
 
 MAX_ID = 2**63 - 1
 MAX_IDS = 10_000
@@ -79,17 +79,12 @@ class Zone(serializers.CharField):
 
     def run_validation(self, data: Any = serializers.empty) -> ZoneInfo | None:
         name = super().run_validation(data)
-        if name and name.casefold() not in _zone_names():
+        if name and not find_zone(name):
             message = _("%s is not a time zone. Give an IANA name, such as Europe/Berlin.")
             raise serializers.ValidationError(message % name[:100])
-        return ZoneInfo(_zone_names()[name.casefold()]) if name else None
+        return find_zone(name) if name else None
 
 
 @extend_schema_field(OpenApiTypes.OBJECT)
 class JsonObject(serializers.JSONField):
     """The services check its type, size and depth."""
-
-
-@cache
-def _zone_names() -> dict[str, str]:
-    return {name.casefold(): name for name in available_timezones()}

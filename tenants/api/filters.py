@@ -1,20 +1,26 @@
 """Filters of lists. A filter that is misspelt, or given a bad value, is refused rather than ignored."""
 
+import re
 from typing import Any
 
 import django_filters
 from django import forms
 from django.db import models
 from django.utils.datastructures import MultiValueDict
+from django.utils.translation import gettext as _
 from django_filters import rest_framework
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema_field
 from rest_framework.exceptions import ValidationError
+from rest_framework.filters import SearchFilter
 from rest_framework.request import Request
 
 from tenants.api import pagination
 from tenants.api.fields import MAX_ID, Instant
 from tenants.api.strict import refuse_unknown
+
+LOST_PLUS = re.compile(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$")  # a + that is typed into a URL arrives as a space
+MAX_SEARCH = 200
 
 
 @extend_schema_field(OpenApiTypes.INT)
@@ -44,7 +50,7 @@ class FlagFilter(django_filters.Filter):
 class _InstantField(forms.CharField):
     def to_python(self, value: Any) -> Any:
         try:
-            return Instant().run_validation(value) if value else None
+            return Instant().run_validation(LOST_PLUS.sub(r"\1+\2", value)) if value else None
         except ValidationError as error:
             raise forms.ValidationError(list(error.detail)) from None
 
@@ -78,6 +84,7 @@ class FilterBackend(rest_framework.DjangoFilterBackend):
             return queryset
         filters = getattr(self.get_filterset_class(view, queryset), "base_filters", ())
         known = [*filters, *pagination.PARAMETERS, *getattr(view, "query_parameters", ())]
+        known += ["search"] * bool(getattr(view, "search_fields", ()))
         refuse_unknown(request.query_params, known)
         return super().filter_queryset(request, queryset, view)
 
@@ -86,3 +93,23 @@ class FilterBackend(rest_framework.DjangoFilterBackend):
         given = {name: list(filter(None, values)) for name, values in request.query_params.lists()}
         data = MultiValueDict({name: values for name, values in given.items() if values})
         return super().get_filterset_kwargs(request, queryset, view) | {"data": data}
+
+
+class Search(SearchFilter):
+    """`?search=`, on the lists whose view has `search_fields`."""
+
+    search_description = "Words, each of which is part of a name or the like, in any letter case."
+
+    def filter_queryset(self, request: Request, queryset: Any, view: Any) -> Any:
+        if not self._offered(view):
+            return queryset
+        text = request.query_params.get("search", "")
+        if len(text) > MAX_SEARCH or "\0" in text:
+            raise ValidationError({"search": _("Give plain text of at most 200 characters.")})
+        return super().filter_queryset(request, queryset, view)
+
+    def get_schema_operation_parameters(self, view: Any) -> list[dict[str, Any]]:
+        return super().get_schema_operation_parameters(view) if self._offered(view) else []
+
+    def _offered(self, view: Any) -> bool:
+        return bool(getattr(view, "search_fields", ())) and not view.detail

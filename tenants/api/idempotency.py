@@ -8,6 +8,7 @@ from datetime import timedelta
 from functools import partial, wraps
 from typing import Any
 
+from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -77,5 +78,11 @@ def _replay(remembered: RememberedRequest, fingerprint: str) -> Response:
 
 
 def _fingerprint(request: Request) -> str:
-    text = json.dumps([request.get_full_path(), request.data], sort_keys=True)
+    text = json.dumps([request.get_full_path(), request.data], sort_keys=True, default=_digest_of_file)
     return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _digest_of_file(upload: UploadedFile) -> str:
+    digest = hashlib.sha256(upload.read()).hexdigest()
+    upload.seek(0)
+    return digest

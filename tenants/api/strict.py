@@ -25,6 +25,8 @@ class StrictSerializer(serializers.Serializer):
     def to_internal_value(self, data: Any) -> Any:
         if not isinstance(data, Mapping):
             return super().to_internal_value(data)
+        if type(data) is dict:  # a form has no nulls
+            data = {name: self._emptied(name) if value is None else value for name, value in data.items()}
         errors: dict[str, Any] = {}
         try:
             refuse_unknown(data, self.fields)
@@ -37,6 +39,15 @@ class StrictSerializer(serializers.Serializer):
         if errors:
             raise exceptions.ValidationError(errors)
         return values
+
+    def _emptied(self, name: str) -> Any:
+        """Clients clear any field with null, also one whose "none" we store as "" or {}."""
+        field = self.fields.get(name)
+        if field is None or field.required or field.allow_null:
+            return None
+        if isinstance(field, serializers.JSONField):
+            return {}
+        return "" if getattr(field, "allow_blank", False) else None
 
 
 class Nothing(StrictSerializer):

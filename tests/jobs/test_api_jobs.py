@@ -114,3 +114,14 @@ def test_a_jobs_token_reaches_its_folders_jobs_and_no_configuration(world, api):
 
     assert [each["id"] for each in api.get(JOBS).json()["results"]] == [job.pk]
     assert api.get("/api/v1/processes/").status_code == 401
+
+
+def test_robots_are_filtered_by_state(world, api):
+    connected = world.robot()
+    ahead = {"machine": connected.machine_id, "account": connected.account_id, "hostname": "later"}
+    api.post("/api/v1/robots/", ahead)
+
+    def hosts(state):
+        return [robot["hostname"] for robot in api.get("/api/v1/robots/", {"state": state}).json()["results"]]
+
+    assert (hosts("connected"), hosts("never_connected")) == ([connected.hostname], ["later"])

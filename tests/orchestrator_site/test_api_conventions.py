@@ -216,3 +216,52 @@ def test_while_the_database_is_down_callers_are_told_to_come_back(api, path):
 
     assert error(answer) == (503, "database_unavailable")
     assert answer["Retry-After"] == "5"
+
+
+def test_a_body_saved_on_windows_is_read(api):
+    body = '{"name": "Löhne"}\r\n'.encode("utf-8-sig")
+
+    assert api.post(ACCOUNTS, body, content_type="application/json").json()["name"] == "Löhne"
+
+
+def test_null_clears_an_optional_text_or_object_and_no_other_field(world, api):
+    process = world.process(description="Old", input_arguments={"a": 1})
+    url = f"/api/v1/processes/{process.pk}/"
+
+    cleared = api.patch(url, {"description": None, "input_arguments": None}).json()
+
+    assert (cleared["description"], cleared["input_arguments"]) == ("", {})
+    assert api.patch(url, {"name": None, "priority": None}).json().keys() >= {"name", "priority"}
+    assert api.patch(url, {"priority": None}).status_code == 400
+
+
+def test_a_zone_is_a_place_in_any_letter_case(api):
+    assert api.patch("/api/v1/tenant/", {"timezone": "europe/rome"}).json()["timezone"] == "Europe/Rome"
+    assert error(api.patch("/api/v1/tenant/", {"timezone": "localtime"})) == (400, "invalid")
+
+
+def test_an_offset_may_be_typed_into_the_url_as_it_is(clock, world, api):
+    api.post("/api/v1/jobs/", {"process": world.process().pk})
+
+    def count(time):
+        return len(api.get(f"/api/v1/jobs/?created_since=2027-01-04T{time}+02:00").json()["results"])
+
+    assert (count("10:00:00"), count("10:01")) == (1, 0)
+
+
+def test_a_search_finds_words_in_any_order_and_case(world, api):
+    world.time_trigger(name="Monthly run", process=world.process(name="Payroll"))
+    world.time_trigger(name="Monthly report")
+
+    assert [row["name"] for row in walk(api, "/api/v1/triggers/?search=PAY+month")] == ["Monthly run"]
+    assert "search" in api.get("/api/v1/triggers/", {"search": "a " * 500}).json()
+
+
+def test_a_list_is_searched_if_the_schema_says_so_and_else_refuses(world, api):
+    busy(world, api)
+    for path in lists():
+        answer = api.get(path, {"search": "nowhere"}).json()
+        if any(each["name"] == "search" for each in paths()[path]["get"]["parameters"]):
+            assert answer["results"] == [], path
+        else:
+            assert "search" in answer, path

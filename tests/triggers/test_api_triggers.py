@@ -205,3 +205,18 @@ def test_the_forecast_counts_runs_and_skips_by_day(clock, world, api):
         ("2027-01-04", 2, 0),
         ("2027-01-05", 0, 2),
     ]
+
+
+def test_a_firing_lists_its_occurrences_and_which_were_run_by_hand(clock, world, api):
+    world.time_trigger("0 0 9-11 * * ?")
+    api.post("/api/v1/tenant/pause/")
+    clock.run_until("2027-01-04 12:00")
+    (paused,) = api.get("/api/v1/firings/").json()["results"]
+    ran = api.post(f"/api/v1/firings/{paused['id']}/run/", {"scheduled_for": "2027-01-04T10:00:00Z"}).json()
+
+    def listed(firing, **query):
+        rows = api.get(f"/api/v1/firings/{firing['id']}/occurrences/", query).json()["occurrences"]
+        return [(row["scheduled_for"][11:16], row["already_run"]) for row in rows]
+
+    assert listed(paused) == [("09:00", False), ("10:00", True), ("11:00", False)]
+    assert (listed(paused, skip=2), listed(paused, skip=10**30), listed(ran)) == ([("11:00", False)], [], [])

@@ -12,9 +12,11 @@ from tenants.api.base import HistoryViewSet, ScopedSerializer, ScopedViewSet
 from tenants.api.fields import Instant, JsonObject
 from tenants.api.filters import Filters, IdFilter, InstantFilter
 from tenants.api.idempotency import idempotent
+from tenants.api.pagination import MAX_PAGE_SIZE
 from triggers import control
 from triggers.api.shapes import ReasonSerializer
-from triggers.models import Firing, Trigger
+from triggers.models import RUNNABLE_BY_HAND, Firing, Trigger
+from triggers.occurrences import already_run, occurrences
 
 
 class FiringSerializer(ScopedSerializer):
@@ -49,6 +51,19 @@ class RunOccurrenceSerializer(ReasonSerializer):
     )
 
 
+class OccurrenceQuerySerializer(serializers.Serializer):
+    skip = serializers.IntegerField(min_value=0, default=0, help_text="The firing's `count` says how many.")
+
+
+class OccurrenceSerializer(serializers.Serializer):
+    scheduled_for = Instant()
+    already_run = serializers.BooleanField()
+
+
+class OccurrencesSerializer(serializers.Serializer):
+    occurrences = OccurrenceSerializer(many=True)
+
+
 class OwnFiringFilters(Filters):
     since = InstantFilter("last_at", "gte")
     before = InstantFilter("first_at", "lt")
@@ -70,6 +85,18 @@ class FiringViewSet(HistoryViewSet):
     serializer_class = FiringSerializer
     filterset_class = FiringFilters
     ordering_fields = ("last_at",)
+
+    @extend_schema(parameters=[OccurrenceQuerySerializer], responses=OccurrencesSerializer)
+    @action(["GET"], detail=True)
+    def occurrences(self, request: Request, pk: str) -> Response:
+        """Up to 1,000 of the missed, paused or skipped runs that it stands for. Other firings have none."""
+        firing, skip = self.get_object(), self.query(OccurrenceQuerySerializer)["skip"]
+        runnable = firing.outcome in RUNNABLE_BY_HAND and firing.scheduled_for
+        positions = range(firing.count)[skip : skip + MAX_PAGE_SIZE]
+        instants = occurrences(firing, positions) if runnable and positions else []
+        ran = already_run(firing.trigger, instants)
+        rows = [{"scheduled_for": instant, "already_run": instant in ran} for instant in instants]
+        return self.show({"occurrences": rows}, OccurrencesSerializer)
 
     @extend_schema(request=RunOccurrenceSerializer)
     @action(["POST"], detail=True)

@@ -18,6 +18,7 @@ from triggers.models import QueueTrigger, TimeTrigger, Trigger
 
 SHOWN_WITH = ("folder__tenant", "machine", "crontab")
 FILTERS = ("name", "key", "folder", "process", "calendar", "enabled")
+SEARCHED = ("name", "description", "process__name", "queue__name")
 
 
 class AnyTriggerViewSet(HistoryViewSet):
@@ -27,6 +28,7 @@ class AnyTriggerViewSet(HistoryViewSet):
     serializer_class = shapes.TriggerSerializer
     filterset_fields = (*FILTERS, "kind")
     ordering_fields = ("name",)
+    search_fields = SEARCHED
 
     @extend_schema(request=shapes.BulkActionSerializer, responses={204: None})
     @action(["POST"], detail=False)
@@ -50,6 +52,8 @@ def _apply(actor: Actor, verb: str, trigger: Trigger) -> None:
 
 
 class TriggerViewSet(ConfigurationViewSet):
+    search_fields = SEARCHED
+
     @extend_schema(responses=shapes.DiagnosisSerializer)
     @action(["GET"], detail=True)
     def diagnosis(self, request: Request, pk: str) -> Response:
