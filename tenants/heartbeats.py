@@ -42,9 +42,17 @@ def keep_beating(part: str) -> None:
 def _beat_for_ever(part: str) -> None:
     while True:
         try:
+            _replace_dead_connections()
             beat(part)
         except Error as error:
             logger.warning("The database does not answer: %s", error)
         finally:
             connection.close()
         time.sleep(EVERY)
+
+
+def _replace_dead_connections() -> None:
+    """After PostgreSQL restarts, requests would find them one by one, with pauses, and time out."""
+    pool = getattr(connection, "pool", None)
+    if pool and not pool.closed:
+        pool.check()

@@ -1,11 +1,14 @@
 import json
 import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import psycopg
 import pytest
+from django.conf import settings
 
-from tests.support.programs import answers, free_port, wait_for
-from tests.support.server import BIN, Program, Server
+from tests.support.programs import wait_for
+from tests.support.server import BIN, Program, Server, new_database_url
 
 PUBLIC = {"Host": "orchestrator.example", "X-Forwarded-Proto": "https"}
 
@@ -35,15 +38,19 @@ def test_an_answer_to_head_leaves_the_connection_usable(server):
     assert (int(head.headers["Content-Length"]), body) == (len(page.content), b"")
 
 
-def test_web_behind_a_proxy_insists_on_tls_logs_json_and_stops_cleanly(request, installation):
-    port = free_port()
-    command = [BIN / "orchestrator", "web", "--port", port, "--workers", 1]
-    assert installation.run("migrate").returncode == 0
+def start_web(request, installation):
+    command = [BIN / "orchestrator", "web", "--port", installation.port, "--workers", 1]
+    assert installation.run("migrate", "--skip-checks").returncode == 0
     web = Program(command, installation.env, installation.folder / "web.log").start()
     request.addfinalizer(web.kill)
-    wait_for(lambda: answers(port), 180)
+    wait_for(lambda: "is serving" in web.output, 180)
+    return web
 
-    with httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=180) as client:
+
+def test_web_behind_a_proxy_insists_on_tls_logs_json_and_stops_cleanly(request, installation):
+    web = start_web(request, installation)
+
+    with httpx.Client(base_url=installation.url, trust_env=False, timeout=180) as client:
         page = client.get("/admin/login/", headers=PUBLIC)
         assert client.get("/admin/").headers["Location"] == "https://orchestrator.example/admin/"
         assert client.get("/static/tenants/shell.css", headers=PUBLIC).status_code == 200
@@ -55,3 +62,37 @@ def test_web_behind_a_proxy_insists_on_tls_logs_json_and_stops_cleanly(request, 
     assert web.stop() == 0
     lines = [json.loads(line) for line in web.output.splitlines()]
     assert lines and all({"time", "level", "logger", "message"} <= line.keys() for line in lines)
+
+
+@pytest.mark.skipif(settings.TEST_DATABASE != "postgresql", reason="SQLite has no pool")
+def test_a_pool_full_of_dead_connections_fails_nobody(request, tmp_path):
+    installation = Server(tmp_path, DATABASE_URL=(url := new_database_url(request)))
+    web = start_web(request, installation)
+    sessions = "FROM pg_stat_activity WHERE datname = current_database()"
+    last_beat = "SELECT at FROM tenants_heartbeat"
+
+    with psycopg.connect(url) as holder, psycopg.connect(url, autocommit=True) as watcher:
+
+        def ask(query):
+            return watcher.execute(query).fetchall()
+
+        def hold_up(number):
+            holder.execute("LOCK TABLE tenants_heartbeat")
+            wait_for(lambda: len(ask(f"SELECT {sessions} AND wait_event_type = 'Lock'")) >= number)
+
+        wait_for(lambda: ask(last_beat))
+        with ThreadPoolExecutor(12) as clients:
+            hold_up(0)
+            for _ in range(12):
+                clients.submit(installation.health)
+            hold_up(12)
+            holder.commit()
+        hold_up(1)  # the heartbeat, so that the rest die between two of its rounds
+        killed = ask(f"SELECT pg_terminate_backend(pid, 60000) {sessions} AND state = 'idle'")
+        holder.commit()
+        beats = set()
+        wait_for(lambda: beats.update(ask(last_beat)) or len(beats) == 3)
+
+    assert len(killed) >= 10
+    assert "WARNING" not in web.output
+    assert "database" not in installation.health().json()["problems"]
