@@ -3,6 +3,8 @@ import shutil
 import signal
 import sys
 import tempfile
+import time
+import traceback
 from functools import partial
 from pathlib import Path
 
@@ -20,16 +22,23 @@ def main():
     parser.add_argument("--unguarded", action="store_true", help="remove the guards against double firing")
     options = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the processes are cleaned up
-    return int(not all([passes(kind, seed, options) for seed in options.seed for kind in options.on]))  # noqa: C419
+    results = [passes(kind, seed, options) for seed in options.seed for kind in options.on]
+    return int(not all(results))
 
 
 def passes(kind, seed, options):
     folder = Path(tempfile.mkdtemp(prefix=f"orchestrator-faults-{kind}-{seed}-"))
     say(f"{kind}, seed {seed}: logs are in {folder}")
     long, unguarded = not options.short, options.unguarded
-    evidence = run.run(kind, folder, seed, options.faults, long=long, unguarded=unguarded, say=say)
-    verdict = run.verdict(evidence)
-    say(f"{run.summary(evidence)}\n{kind}, seed {seed}: {verdict}")
+    began = time.monotonic()
+    try:
+        evidence = run.run(kind, folder, seed, options.faults, long=long, unguarded=unguarded, say=say)
+    except AssertionError:
+        verdict = f"FAILED to recover:\n{traceback.format_exc()}"
+    else:
+        say(run.summary(evidence))
+        verdict = run.verdict(evidence)
+    say(f"{kind}, seed {seed}, after {time.monotonic() - began:.0f} s: {verdict}")
     if verdict == "passed":
         shutil.rmtree(folder)
     return verdict == "passed"

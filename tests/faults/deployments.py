@@ -1,12 +1,15 @@
 """The two ways to run the product, on loopback, with what can be done to their databases."""
 
+import re
 import signal
 import sqlite3
 import subprocess
 import sys
+import time
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
+import httpx
 import psutil
 import psycopg
 
@@ -14,6 +17,7 @@ from tests.support.programs import Postgres, free_port, need, wait_for
 from tests.support.server import BIN, Program, agent, environment
 
 PATIENCE = 240  # seconds for anything that must happen; only a failing run waits so long
+METRICS_TOKEN = "fault-run"
 ROOT = Path(__file__).parents[2]
 
 
@@ -53,7 +57,9 @@ class Deployment(ExitStack):
     def __init__(self, folder, *, unguarded=False):
         super().__init__()
         self.folder, self.unguarded = folder, unguarded
-        self.env = environment(ORCHESTRATOR_HOME=folder / "home", PYTHONPATH=ROOT)
+        self.env = environment(
+            ORCHESTRATOR_HOME=folder / "home", PYTHONPATH=ROOT, ORCHESTRATOR_METRICS_TOKEN=METRICS_TOKEN
+        )
         self.services, self.robots, self.urls = {}, [], []
 
     def run(self, *arguments):
@@ -72,6 +78,21 @@ class Deployment(ExitStack):
     def wait(self):
         for service in self.services.values():
             service.wait()
+
+    def wait_for_heartbeats(self):
+        """The scheduler and the worker must each run again: /healthz would take one from before the fault."""
+        since, headers = time.monotonic(), {"Authorization": f"Bearer {METRICS_TOKEN}"}
+
+        def both_ran():
+            time.sleep(1)
+            waited = time.monotonic() - since
+            with suppress(httpx.TransportError):
+                text = httpx.get(f"{self.urls[0]}/metrics", headers=headers, trust_env=False, timeout=60).text
+                ages = re.findall(r'heartbeat_age_seconds\{part="(?:scheduler|worker)"\} (\S+)', text)
+                return len(ages) == 2 and max(map(float, ages)) < waited
+            return False
+
+        wait_for(both_ran, PATIENCE)
 
     def _orchestrator(self, name, ready_text, *arguments):
         start = [sys.executable, "-m", "tests.faults.unguarded"] if self.unguarded else [BIN / "orchestrator"]

@@ -101,6 +101,7 @@ class Faults:
         redis.program.kill()
         self._see_a_fresh_job_run()
         redis.start()
+        self.deployment.wait_for_heartbeats()  # now, or a later kill of the worker would mend it
 
     def short_outage(self, chance):
         with self.deployment.database_down():

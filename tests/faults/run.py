@@ -23,6 +23,8 @@ def run(kind, folder, seed, number, *, long=True, unguarded=False, say=print):
         workload = Workload(deployment, seed)
         workload.start()
         wait_for(lambda: len(workload.ran()) >= LEAST_WORK, PATIENCE)
+        if unguarded:  # whether two beats meet in any one second is chance
+            wait_for(_slowly(workload.has_doubled), PATIENCE)
         faults = Faults(deployment, workload, seed)
         for position, (name, strike) in enumerate(faults.plan(number, long=long), 1):
             assert time.monotonic() - began < LONGEST_RUN, "the run is out of time"
@@ -54,6 +56,7 @@ def verdict(evidence):
 def _recover(deployment, workload):
     """Nothing here helps the product: it only waits."""
     deployment.wait()
+    deployment.wait_for_heartbeats()
     for url, node in zip(deployment.urls, workload.api.nodes, strict=True):
         wait_for(_slowly(lambda url=url, node=node: node.get(f"{url}/healthz").is_success), PATIENCE)
     workload.stop()

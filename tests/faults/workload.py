@@ -80,6 +80,10 @@ class Workload:
     def ran(self):
         return self.ledger.read_text().splitlines()
 
+    def has_doubled(self):
+        jobs = self.api.list("jobs/", trigger=self.each_second["id"])
+        return len({job["scheduled_for"] for job in jobs}) < len(jobs)
+
     def work_is_left(self):
         """What robots could still do. An item of a job that was given up waits 24 hours, by design."""
         jobs = [self.api.get("jobs/", state="running", page_size=1)]
@@ -127,7 +131,7 @@ class Workload:
         # No robot has this account, so these jobs stay pending: they fill batches, and meet the limit.
         nobody = self.api.post("accounts/", name="nobody")["id"]
         parked, self.capped = (self.shell_process(name)["id"] for name in ("parked", "capped"))
-        self._every(1, parked, account=nobody, count_jobs_by="none")
+        self.each_second = self._every(1, parked, account=nobody, count_jobs_by="none")
         self._every(2, parked, account=nobody, count_jobs_by="none", job_count=2, missed_runs="run_once")
         for job_count in (13, LIMITS.pending):
             self._every(1, self.capped, account=nobody, job_count=job_count)
