@@ -87,7 +87,8 @@ def follow_up_overdue() -> bool:
     due = Trigger.objects.filter(kind=Kind.QUEUE, next_fire_at__lte=now).order_by("next_fire_at")
     for trigger_id in dict.fromkeys([*left[:BATCH], *due.values_list("pk", flat=True)[:BATCH]]):
         try:
-            reminders.follow_up(trigger_id, skip_locked=True)
+            if not reminders.follow_up(trigger_id, skip_locked=True):
+                reminders.forget_if_deleted(trigger_id)
         except (OperationalError, InterfaceError):
             raise
         except Exception as error:

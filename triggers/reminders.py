@@ -42,14 +42,19 @@ def remind(trigger_id: int, cause: str, **facts: Any) -> None:
 def follow_up(trigger_id: int, *, skip_locked: bool = False) -> bool:
     """Act on the trigger's reminders and, for a queue trigger, on its cursor. Whether it got the lock."""
     trigger = loading.lock_one(trigger_id, skip=skip_locked)
-    if trigger is None and _exists(trigger_id=trigger_id):
+    if trigger is None:
         return False
     # Read before anything is counted: the events of these reminders are then sure to be seen.
     reminders = _reminders_of(trigger_id=trigger_id)
     bulk.delete(reminders)
-    if trigger and trigger.enabled:
+    if trigger.enabled:
         _act(trigger, reminders)
     return True
+
+
+def forget_if_deleted(trigger_id: int) -> None:
+    if not Trigger.objects.filter(pk=trigger_id).exists():
+        Reminder.objects.filter(trigger_id=trigger_id).delete()
 
 
 def _act(trigger: Trigger, reminders: list[Reminder]) -> None:
@@ -100,8 +105,3 @@ def _follow_up_queue(trigger: Trigger, reminders: list[Reminder], now: datetime)
 @prepared
 def _reminders_of(trigger_id: int) -> QuerySet[Reminder]:
     return Reminder.objects.filter(trigger_id=trigger_id).order_by("pk")
-
-
-@prepared
-def _exists(trigger_id: int) -> QuerySet[Trigger, Any]:
-    return Trigger.objects.filter(pk=trigger_id).order_by().values_list("pk")

@@ -3,7 +3,6 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
-from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, status
@@ -14,6 +13,7 @@ from rest_framework.response import Response
 from jobs.job_tokens import USERS_AND_JOBS, USERS_AND_LATE_JOBS
 from queues import adding, claiming, endings
 from queues.api import shapes
+from queues.api.queues import find_queue
 from queues.models import Queue, QueueItem
 from tenants.api.base import HistoryViewSet, ScopedViewSet
 from tenants.api.filters import Filters, InstantFilter
@@ -48,8 +48,7 @@ class ItemsOfQueueViewSet(mixins.ListModelMixin, ItemRoutes):
     """The items of one queue."""
 
     def get_queue(self) -> Queue:
-        queues = self.actor.visible(Queue.objects.select_related("folder"))
-        return get_object_or_404(queues, pk=self.kwargs["queue_id"])
+        return find_queue(self.actor, self.kwargs["queue_id"])
 
     def filter_queryset(self, queryset: QuerySet[Any, Any]) -> QuerySet[Any, Any]:
         return super().filter_queryset(queryset.filter(queue=self.get_queue()))

@@ -1,6 +1,8 @@
 from typing import Any
 
 import django_filters
+from django.db.models import QuerySet
+from django.http import Http404
 from drf_spectacular.utils import extend_schema
 from rest_framework import status
 from rest_framework.decorators import action
@@ -11,10 +13,25 @@ from jobs.job_tokens import USERS_AND_JOBS
 from queues import claiming, counting
 from queues.api.shapes import ItemCountsSerializer, QueueItemSerializer, QueueSerializer
 from queues.models import Queue
+from tenants.actor import Actor
 from tenants.api.base import ConfigurationViewSet
 from tenants.api.filters import Filters
 from tenants.api.idempotency import idempotent
+from tenants.prepared import prepared
 from tenants.rights import Right
+
+
+def find_queue(actor: Actor, queue_id: str) -> Queue:
+    """As `get_object` would, at a fraction of the cost: every add and claim begins here."""
+    queue = _queue.first(queue_id=int(queue_id))
+    if queue is None or not actor.can(Queue.read_right, queue):
+        raise Http404
+    return queue
+
+
+@prepared
+def _queue(queue_id: int) -> QuerySet[Queue]:
+    return Queue.objects.select_related("folder").filter(pk=queue_id).order_by()
 
 
 class QueueFilters(Filters):
@@ -34,14 +51,12 @@ class QueueViewSet(ConfigurationViewSet):
     filterset_class = QueueFilters
 
     @extend_schema(request=None, responses={200: QueueItemSerializer, 204: None})
-    @action(
-        detail=True, methods=["post"], right=Right.OPERATE, queryset=Queue.objects.select_related("folder")
-    )
+    @action(detail=True, methods=["post"], right=Right.OPERATE)
     @idempotent
     def claim(self, request: Request, **kwargs: Any) -> Response:
         """Take the next item, which is then in progress. 204 when none is waiting."""
         self.read()
-        item = claiming.claim(self.actor, self.get_object())
+        item = claiming.claim(self.actor, find_queue(self.actor, kwargs["pk"]))
         return self.show(item, QueueItemSerializer) if item else Response(status=status.HTTP_204_NO_CONTENT)
 
     @extend_schema(responses=ItemCountsSerializer)

@@ -7,7 +7,7 @@ from rest_framework import serializers
 from queues.adding import MAX_BULK, Commit
 from queues.editors import QueueEditor
 from queues.models import MAX_REFERENCE, ErrorType, ItemPriority, ItemStatus, Queue, QueueItem
-from tenants.api.base import ScopedSerializer
+from tenants.api.base import BuiltOnce, ScopedSerializer
 from tenants.api.fields import Instant, JsonObject
 from tenants.api.strict import StrictSerializer
 
@@ -20,7 +20,7 @@ class QueueSerializer(ScopedSerializer):
         fields = ("id", "key", *QueueEditor.fields)
 
 
-class QueueItemSerializer(ScopedSerializer):
+class QueueItemSerializer(BuiltOnce, ScopedSerializer):
     data_fields = QueueItem.DATA_FIELDS
 
     content = JsonObject(required=False)

@@ -1,5 +1,6 @@
 """Base classes that scope every API route and relation, and send every change through a service."""
 
+from functools import cache
 from typing import Any, ClassVar, cast
 
 from django.db import models
@@ -65,6 +66,19 @@ class ScopedSerializer(StrictSerializer, serializers.ModelSerializer):
 
     def update(self, instance: Any, validated_data: dict[str, Any]) -> Any:
         return editing.update(self.actor, instance, **validated_data)
+
+
+class BuiltOnce(serializers.Serializer):
+    """For a serializer whose fields need no context. Building them costs more than a request's queries."""
+
+    @property
+    def fields(self) -> Any:  # type: ignore[override]
+        return _fields_of(type(self))
+
+
+@cache
+def _fields_of(shape: type[serializers.Serializer]) -> Any:
+    return serializers.Serializer.fields.real_func(shape())  # type: ignore[attr-defined]
 
 
 class ScopedViewSet(viewsets.GenericViewSet):
