@@ -72,7 +72,7 @@ class BuiltOnce(serializers.Serializer):
     """For a serializer whose fields need no context. Building them costs more than a request's queries."""
 
     @property
-    def fields(self) -> Any:  # type: ignore[override]
+    def fields(self) -> Any:
         return _fields_of(type(self))
 
 
