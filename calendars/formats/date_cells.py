@@ -14,7 +14,6 @@ THROUGH = re.compile(
     r"[–—~〜]|\.\.| (?:-|to|till?|until|through|thru|bis|au|al?|ate|tot|t/m) |^[^-]*(-)[^-]*$"
 )
 AND = re.compile(r"[&+]| (?:and|und|et|en|y|e) |^\D*\d\d?(/)\d\d?,? [^/]*$")
-WORDS_IN_A_DATE = 10
 HALF_A_YEAR = 6  # months
 
 
@@ -50,7 +49,8 @@ def _with_remark(text: str, year: int | None) -> Dates | None:
     """A remark has no digits: "4 July 2027 (observed on the 5th)" is for its author to settle."""
     words = text.split() if len(text) <= MAX_NAME_LENGTH else []
     numbered = [count for count, word in enumerate(words, start=1) if re.search(r"\d", word)]
-    for count in range(max(numbered, default=len(words)), min(len(words), WORDS_IN_A_DATE)):
+    last = max(numbered, default=len(words))
+    for count in range(last, min(len(words), last + 2)):  # a month's name may follow the last number
         found = _whole(" ".join(words[:count]), False, year)
         if found and found.start.meanings:
             return replace(found, remark=" ".join(words[count:]).strip("-–—:()[] "))
@@ -60,10 +60,12 @@ def _with_remark(text: str, year: int | None) -> Dates | None:
 def _pair(text: str, cut: int, resume: int, year: int | None) -> tuple[Spelling, Spelling] | None:
     """Each side borrows from the other what it leaves out: "24-26 Dec 2027", "December 24-26, 2027"."""
     left, right = text[:cut].strip(), text[resume:].strip()
+    if not (re.search(r"\d", left) and re.search(r"\d", right)):
+        return None
     months = [word for word in words_in(left) if month_named(word)]
     if months and not any(map(month_named, words_in(right))):
         right = f"{months[-1]} {right}"
-    for assumed in (None, year):
+    for assumed in dict.fromkeys((None, year)):
         spans = {order: span for order in DateOrder.values if (span := _span(left, right, order, assumed))}
         if spans:
             first, last = ({order: span[side] for order, span in spans.items()} for side in (0, 1))

@@ -17,6 +17,7 @@ from tenants.tables import Cell, Row, Sheet
 
 MIDNIGHT = {"0:00", "00:00", "0:00:00", "00:00:00", "12:00 am", "12:00:00 am"}
 MISTAKE = Spelling({})
+MAX_MISTAKES = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +45,9 @@ class Line:
     def span(self, order: str) -> tuple[dt.date, dt.date]:
         first, last = self.dates.start.meanings[order], (self.dates.end or self.dates.start).meanings[order]
         # Outlook ends a whole day at the next midnight.
-        if any(title == "endtime" and text.lower() in MIDNIGHT for title, text in self.texts()):
+        if self.dates.end and any(
+            title == "endtime" and text.lower() in MIDNIGHT for title, text in self.texts()
+        ):
             last = max(first, last - dt.timedelta(1))
         return first, last
 
@@ -83,8 +86,9 @@ def lines_of(sheet: Sheet, layout: Layout) -> Iterator[Line]:
     year_columns = titled(layout.titles, YEAR_TITLE)
     for row in reversed(sheet.rows[: len(sheet.rows) - len(layout.body)]):  # the topmost is the title
         heading = _year_in(*row.cells) or heading
+    years = {column: _year_in(layout.titles.get(column, "")) for column in layout.names}
+    mistakes = 0
     for row in layout.body:
-        years = {column: _year_in(layout.titles.get(column, "")) for column in layout.names}
         year = _year_in(*map(row.cell, year_columns)) or heading
         found = [
             line for column in years if (line := _line(sheet, layout, row, column, years[column] or year))
@@ -92,6 +96,9 @@ def lines_of(sheet: Sheet, layout: Layout) -> Iterator[Line]:
         if not found and row.filled == 1:
             heading = _year_in(*row.cells) or heading
         yield from found
+        mistakes += sum(not line.dates.start.meanings for line in found)
+        if mistakes >= MAX_MISTAKES:
+            return  # the file will be refused whatever follows
 
 
 def _year_in(*cells: Cell) -> int | None:
