@@ -34,6 +34,11 @@ class CalendarEditor(Editor[Calendar]):
     fields = ("name", "weekly_days_off", "timezone")
     options = ("move_triggers", "proposal")
 
+    def lock(self, edit: Edit[Calendar]) -> None:
+        if "timezone" in edit.values:  # its triggers may move, and their editor locks the tenant
+            list(locking.locked(Tenant.objects.filter(pk=edit.actor.tenant.pk)).values_list("pk"))
+        super().lock(edit)
+
     def before_change(self, edit: Edit[Calendar]) -> None:
         calendar_changing.send(Calendar, calendar=edit.obj)
 
