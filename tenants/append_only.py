@@ -19,10 +19,16 @@ def install_guards(**kwargs: Any) -> None:
 
 
 def _sqlite(table: str) -> list[str]:
+    # INSERT OR REPLACE overwrites a row without firing either of the other two.
+    conditions = {
+        "update": "",
+        "delete": "",
+        "insert": f"WHEN EXISTS (SELECT 1 FROM {table} WHERE id = NEW.id)",
+    }
     return [
-        f"CREATE TRIGGER IF NOT EXISTS {table}_no_{verb} BEFORE {verb} ON {table} "
+        f"CREATE TRIGGER IF NOT EXISTS {table}_no_{verb} BEFORE {verb} ON {table} {condition} "
         f"BEGIN SELECT RAISE(ABORT, '{REFUSAL}'); END"
-        for verb in ("update", "delete")
+        for verb, condition in conditions.items()
     ]
 
 

@@ -157,8 +157,11 @@ def test_a_holiday_is_linked_to_the_nth_working_day_that_it_pushed_back(clock, w
 
 
 @pytest.mark.parametrize("model", [AuditEntry, CalendarChange, ChangedDate])
-@pytest.mark.parametrize("statement", ["UPDATE {} SET id = id", "DELETE FROM {}"])
+@pytest.mark.parametrize("statement", ["UPDATE {0} SET id = id", "DELETE FROM {0}", "the database's own"])
 def test_the_database_refuses_to_change_the_trail(world, model, statement):
+    if "{0}" not in statement:
+        own = {"sqlite": "REPLACE INTO {0} SELECT * FROM {0}", "postgresql": "TRUNCATE {0} CASCADE"}
+        statement = own[connection.vendor]
     world.calendar("2027-12-24")
     rows = list(model.objects.order_by("pk").values())
     refusal = pytest.raises(DatabaseError, match="cannot be changed or deleted")
