@@ -3,8 +3,6 @@
 from collections.abc import Collection
 from datetime import date, datetime
 
-from django.db.models import F
-
 from calendars.models import CalendarChange, ChangedDate, ChangeKind, DateAction
 from calendars.workdays import WEEKDAYS
 
@@ -18,14 +16,16 @@ class Causes:
         changes = CalendarChange.objects.filter(calendar_id__in=calendar_ids)
         marks = ChangedDate.objects.filter(change__in=changes, date__in=days).exclude(action__in=NO_BEARING)
         self._marks = list(
-            marks.select_related("change").annotate(at=F("change__entry__at")).order_by("-change_id")
+            marks.select_related("change__entry")
+            .defer("change__entry__before", "change__entry__after")
+            .order_by("-change_id")
         )
         self._weekly = list(changes.filter(kind=ChangeKind.WEEKLY).select_related("entry").order_by("-pk"))
 
     def of(self, calendar_id: int | None, day: date, at: datetime) -> CalendarChange | None:
         """The change to which `day` owed being non-working at that moment. None if it was worked."""
         marks = (each for each in self._marks if each.date == day and each.change.calendar_id == calendar_id)
-        mark = next((each for each in marks if each.at <= at), None)
+        mark = next((each for each in marks if each.change.entry.at <= at), None)
         if mark and mark.action == DateAction.ADDED:
             return mark.change
         weekly = self._taking_off(calendar_id, WEEKDAYS[day.weekday()], at)

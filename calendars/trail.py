@@ -15,7 +15,7 @@ from django.utils.translation import gettext as _
 from calendars.models import Calendar, CalendarChange, ChangedDate, ChangeKind, DateAction
 from calendars.proposals import CHANGE_DAYS, IMPORT_DAYS
 from calendars.workdays import spell_weekdays
-from tenants import bulk
+from tenants import audit_search, bulk
 from tenants.models import AuditEntry
 
 DATES_NAMED = 3
@@ -51,6 +51,16 @@ def changed_dates(before: dict[str, Any], after: dict[str, Any]) -> list[Changed
         for old, new in [(before.get(when, {}), after.get(when, {}))]
         if old != new
     ]
+
+
+def _spell_day(day: dict[str, Any] | None) -> str:
+    if not day:
+        return ""
+    state = _("Worked exception") if day["worked"] else _("Non-working")
+    return f"{state} ({day['name']})" if day["name"] else state
+
+
+audit_search.SPELLERS.update(dict.fromkeys((CHANGE_DAYS, IMPORT_DAYS), _spell_day))
 
 
 def _action(old: dict[str, Any], new: dict[str, Any]) -> DateAction:

@@ -24,7 +24,9 @@ class ChangeFilter(filters.FilterSet):
     actor = filters.CharFilter("entry__actor", "iexact", label=_("Actor"))
     channel = filters.ChoiceFilter("entry__channel", choices=Channel.choices, label=_("Channel"))
     kind = filters.ChoiceFilter(choices=ChangeKind.choices, label=_("Kind"))
-    date = filters.DateFilter(method="by_dates", label=_("Date changed"))
+    date = filters.DateFilter(
+        method="by_dates", label=_("Date changed"), help_text=_("The day added or removed.")
+    )
     date_from = filters.DateFilter(method="by_dates", label=_("Dates from"))
     date_to = filters.DateFilter(method="by_dates", label=_("Dates to"))
     since = filters.DateTimeFilter("entry__at", "gte", label=_("Made since"))

@@ -1,7 +1,7 @@
 """Searching and exporting the audit log. The admin and the API share it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import django_filters as filters
@@ -36,9 +36,14 @@ class FieldChange(NamedTuple):
     after: str
 
 
+# By action: an app that audits values of its own shape says how they read.
+SPELLERS: dict[str, Callable[[Any], str]] = {}
+
+
 def by_field(entry: AuditEntry) -> list[FieldChange]:
+    words = SPELLERS.get(entry.action, spell)
     return [
-        FieldChange(name, spell(entry.before.get(name)), spell(entry.after.get(name)))
+        FieldChange(name, words(entry.before.get(name)), words(entry.after.get(name)))
         for name in sorted(entry.before.keys() | entry.after.keys())
     ]
 

@@ -23,6 +23,10 @@ from tenants.rights import Right
 GET = ("GET",)
 
 
+def _triggers_url(calendar: Calendar) -> str:
+    return reverse("admin:triggers_trigger_changelist", query={"calendar": calendar.pk})
+
+
 @admin.register(Calendar)
 class CalendarAdmin(EditorAdmin):
     """The grid is a calendar's main page. Django's change form holds only its name and zone."""
@@ -59,8 +63,10 @@ class CalendarAdmin(EditorAdmin):
         )
 
     @admin.display(description=_("triggers"), ordering="trigger_count")
-    def users(self, calendar: Any) -> int:
-        return calendar.trigger_count
+    def users(self, calendar: Any) -> str:
+        return (
+            display.link(_triggers_url(calendar), calendar.trigger_count) if calendar.trigger_count else "0"
+        )
 
     def get_form(self, request: HttpRequest, obj: Calendar | None = None, *args: Any, **kwargs: Any) -> Any:
         return super().get_form(
@@ -99,6 +105,7 @@ class CalendarAdmin(EditorAdmin):
             editable=self.has_change_permission(request, calendar),
             weekdays=WEEKDAY_NAMES,
             warning=calendar.trigger_count and running_out.warning(calendar, calendar.last_date),
+            triggers_url=_triggers_url(calendar),
             buttons=self._grid_buttons(request, calendar),
             **editing_context,
             **grid.context(year, calendar.days.filter(date__year=year), calendar.weekly_days_off),

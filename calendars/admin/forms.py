@@ -1,9 +1,11 @@
 import json
+from datetime import datetime
 from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminTextInputWidget, UnfoldBooleanWidget
 
@@ -121,3 +123,9 @@ class MomentsForm(forms.Form):
         super().__init__(data)
         self.fields["calendar"].choices = calendars  # type: ignore[attr-defined]
         use_pickers(self)
+
+    def clean_at(self) -> datetime | None:
+        """A link gives the moment with an offset, which the browser's picker would show as empty."""
+        if at := self.cleaned_data["at"]:
+            self.data = {**self.data, "at": timezone.localtime(at)}
+        return at

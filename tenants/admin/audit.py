@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.apps import apps
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.utils.html import format_html_join
@@ -20,6 +21,11 @@ def in_words(name: str) -> str:
     return str(capfirst(name.replace("_", " ")))
 
 
+def type_in_words(name: str) -> str:
+    model = next((app.models[name] for app in apps.get_app_configs() if name in app.models), None)
+    return in_words(str(model._meta.verbose_name) if model else name)
+
+
 @admin.register(AuditEntry)
 class AuditAdmin(SearchedAdmin):
     filterset_class = audit_search.AuditFilter
@@ -36,14 +42,18 @@ class AuditAdmin(SearchedAdmin):
 
     @admin.display(description=_("object"))
     def what(self, entry: AuditEntry) -> str:
-        return display.with_note(entry.object_name, f"{in_words(entry.action)} · {entry.object_type}")
+        return display.with_note(
+            entry.object_name, f"{in_words(entry.action)} · {type_in_words(entry.object_type)}"
+        )
 
     @admin.display(description=_("changes"))
     def changes(self, entry: AuditEntry) -> str:
-        if (count := len(entry.before.keys() | entry.after.keys())) > FIELDS_IN_A_ROW:
-            return str(_("%(count)d values") % {"count": count})
-        fields = audit_search.by_field(entry)
-        lines = (f"{each.field}: " + " → ".join(_sides(entry, each)) for each in fields)
+        fields = [each for each in audit_search.by_field(entry) if each.before or each.after]
+        if len(fields) > FIELDS_IN_A_ROW and entry.action in ("create", "delete"):
+            return str(_("%(count)d values") % {"count": len(fields)})
+        lines = [f"{each.field}: " + " → ".join(_sides(entry, each)) for each in fields[:FIELDS_IN_A_ROW]]
+        if fields[FIELDS_IN_A_ROW:]:
+            lines.append(_("and %(count)d more") % {"count": len(fields) - FIELDS_IN_A_ROW})
         return format_html_join("", "<div>{}</div>", zip(lines)) or display.NOTHING
 
     @admin.display(description=_("reason"))
@@ -53,10 +63,11 @@ class AuditAdmin(SearchedAdmin):
     def filter_choices(self, request: HttpRequest) -> dict[str, Any]:
         recent = self.get_queryset(request).order_by("-id").values_list("action", "object_type")[:5000]
         asked = request.GET.get("action", ""), request.GET.get("object_type", "")
-        actions, types = (
-            {name: in_words(name) for name in sorted(set(used))} for used in zip(*recent, asked, strict=True)
-        )
-        return {"action": actions, "object_type": types}
+        actions, types = (sorted(set(used)) for used in zip(*recent, asked, strict=True))
+        return {
+            "action": {name: in_words(name) for name in actions},
+            "object_type": {name: type_in_words(name) for name in types},
+        }
 
     @route(Right.AUDIT, detail=False, methods=("GET",))
     def export(self, request: HttpRequest) -> StreamingHttpResponse:
@@ -69,6 +80,7 @@ class AuditAdmin(SearchedAdmin):
             "tenants/audit_entry.html",
             title=f"{in_words(entry.action)}: {entry.object_name}",
             entry=entry,
+            object_type=type_in_words(entry.object_type),
             folder=Folder.objects.filter(pk=entry.folder_id or 0).first(),
             fields=audit_search.by_field(entry),
             buttons=[display.link_button(about, _("All entries about this object"))],

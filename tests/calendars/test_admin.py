@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from calendars.models import Calendar, CalendarChange
@@ -88,3 +90,22 @@ def test_an_audit_entry_shows_each_field_before_and_after(world, client, calenda
     world.update(calendar, name="<i>Works</i>")
     page = client.get(f"/admin/tenants/auditentry/{CalendarChange.objects.last().entry_id}/change/").text
     assert "<td>name</td><td>Office</td><td>&lt;i&gt;Works&lt;/i&gt;</td>" in page
+
+
+def test_the_audit_log_says_in_words_what_became_of_each_date(world, client, calendar):
+    world.remove_days(calendar, "2027-01-20")
+    world.add_days(calendar, *(f"2027-03-0{day}" for day in range(1, 6)))
+    world.token()
+    page = client.get("/admin/tenants/auditentry/").text
+    for words in ("2027-01-20: Non-working → –", "2027-03-03: Non-working", "and 2 more", "· API token"):
+        assert words in page
+
+
+def test_a_calendar_in_use_leads_to_its_triggers_and_offers_no_deletion(world, client, calendar):
+    world.time_trigger(name="Payroll", calendar=calendar)
+    world.time_trigger(name="Unrelated")
+    link = re.search(r'href="([^"]+)">1 trigger uses it', client.get(f"{CALENDARS}{calendar.pk}/days/").text)
+    listed = client.get(link[1]).text
+    assert ("Payroll" in listed, "Unrelated" in listed) == (True, False)
+    page = client.get(f"{CALENDARS}{calendar.pk}/delete/").text
+    assert ("1 trigger uses Office" in page, 'name="post"' in page) == (True, False)

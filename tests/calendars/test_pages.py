@@ -1,5 +1,7 @@
 """The calendar pages, in a browser."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -7,6 +9,7 @@ from calendars import changes
 from calendars.models import CalendarChange
 from calendars.proposals import Proposal
 from jobs.models import Job
+from orchestrator_site import retention
 from tenants.actor import Actor
 from tests.calendars.test_api import FEED
 from tests.support.browser import assert_usable, shown
@@ -86,6 +89,19 @@ def test_a_range_and_the_weekly_days_off_are_set_together(browse, calendar, oper
     assert (calendar.weekly_days_off, len(stored(calendar))) == (["sun"], 5)
 
 
+def test_a_closure_over_the_new_year_is_one_edit(browse, calendar, operator):
+    page = browse(operator, address(calendar))
+    day(page, "2027-12-30").click()
+    page.get_by_role("link", name="2028").click()
+    day(page, "2028-01-02").focus()
+    page.keyboard.press("Shift+Space")
+    page.get_by_role("link", name="2027").click()
+    expect(page.locator("#grid .edited")).to_have_text(["30", "31"])
+    review(page)
+    save(page)
+    assert CalendarChange.objects.last().summary == "Added 4 dates from 2027-12-30 to 2028-01-02"
+
+
 def test_an_edit_that_would_undo_someone_elses_is_refused_and_kept_on_the_page(
     browse, world, calendar, operator
 ):
@@ -152,9 +168,13 @@ def test_an_auditor_finds_who_removed_a_date_when_why_and_what_ran(browse, clock
     clock.run_until("2027-12-01 14:30")
     remover = Actor.for_user(operator, world.tenant, "admin").because("Year-end payments")
     changes.apply(remover, calendar, Proposal(remove=[calendar.days.earliest("date").date]))
+    clock.run_until("2027-12-25")
+    world.finish(world.take(world.robot()))
     clock.run_until("2028-06-01")
-    Job.objects.all().delete()
-    Firing.objects.all().delete()
+    while retention.remove_expired():
+        pass
+    assert not Job.objects.exists()
+    assert not Firing.objects.exists()
 
     page = shown(browse(world.user("auditor")))
     page.locator("#side").get_by_role("link", name="Audit").click()
@@ -171,6 +191,7 @@ def test_an_auditor_finds_who_removed_a_date_when_why_and_what_ran(browse, clock
     assert_nothing_to_change(page)
     page.get_by_role("link", name="The calendar after this").click()
     expect(page.locator("#grid [data-mark=off]")).to_have_text(["25"])
+    expect(page.get_by_label("As it stood at")).to_have_value(re.compile("2027-12-01T14:30"))
     assert_nothing_to_change(page)
     page.goto(address(calendar))
     assert_nothing_to_change(page)

@@ -19,7 +19,11 @@ class Paths:
     """Each public method makes one random change, as a user or a program would."""
 
     def __init__(self, world, seed):
-        self.random, self.api, self.admin = random.Random(seed), world.api(), signed_in(world.user("operator"))
+        self.random, self.api, self.admin = (
+            random.Random(seed),
+            world.api(),
+            signed_in(world.user("operator")),
+        )
 
     def grid(self, pk):
         answer = self.admin.post(f"{ADMIN}{pk}/save/", {"edit": json.dumps(self._edit())})

@@ -10,6 +10,7 @@ from django.template.loader import render_to_string
 from django.template.response import TemplateResponse
 from django.utils.formats import date_format
 from django.utils.html import format_html
+from django.utils.timezone import localdate
 from django.utils.translation import gettext_lazy as _
 
 from calendars.admin.forms import proposal_in
@@ -31,7 +32,7 @@ class DayRecordAdmin(SearchedAdmin):
     filterset_class = calendar_links.DayRecordFilter
     unlisted_filters = ("trigger", "change")
     ordering = ("-date", "-id")
-    list_display = ("day", "trigger_name", "result", "jobs_created", "first_at")
+    list_display = ("day", "trigger_name", "result", "jobs_created", "when")
     list_display_links = None
     fields = calendar_links.COLUMNS
     empty_text = _("What each trigger with a calendar did on each date is kept here for good.")
@@ -49,9 +50,16 @@ class DayRecordAdmin(SearchedAdmin):
     def result(self, record: DayRecord) -> str:
         return render_to_string("triggers/day_outcome.html", {"record": record})
 
+    @admin.display(description=_("first at"))
+    def when(self, record: DayRecord) -> str:
+        return display.moment(record.first_at)
+
     @admin.display(description=_("non-working because"))
     def because(self, record: Any) -> str:
-        return display.link_to(record.cause)
+        if record.cause is None:
+            return display.NOTHING
+        entry = record.cause.entry
+        return display.with_note(display.link_to(record.cause), f"{entry.actor}, {localdate(entry.at)}")
 
     def prepare_rows(self, request: HttpRequest, rows: list[Any]) -> None:
         calendar_links.attach_causes(rows)

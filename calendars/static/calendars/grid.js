@@ -1,22 +1,21 @@
 // The year grid. Edits stay in the page until they are reviewed, and only what differs is sent.
-import { pageVersion, review } from "./review.js";
+import { failed, pageVersion, review } from "./review.js";
 
 const grid = document.getElementById("grid");
 const list = document.getElementById("listed");
 const weekdays = [...document.querySelectorAll("#weekly input")];
-const days = [...grid.querySelectorAll(".day")].map((cell) => {
-  const saved = { mark: cell.dataset.mark, name: cell.title };
-  return { cell, date: cell.dataset.date, saved, ...saved };
-});
 const STEPS = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -7, ArrowDown: 7, PageUp: -28, PageDown: 28 };
-let current = days.find((day) => day.cell.ariaCurrent) ?? days[0];
+const known = new Map(); // by date: the days of every year that has been shown
+let days = []; // those of the year on show
+let current = null;
 let lastMarked = null;
 let saved = false;
 
 const isWeeklyOff = (day) => weekdays.some((box) => box.checked && box.value === day.cell.dataset.weekday);
 const isEdited = (day) => day.mark !== day.saved.mark || (day.mark !== "" && day.name !== day.saved.name);
 const weekdaysEdited = () => weekdays.some((box) => box.checked !== box.defaultChecked);
-const editCount = () => days.filter(isEdited).length + weekdaysEdited();
+const editedDays = () => [...known.values()].filter(isEdited);
+const editCount = () => editedDays().length + weekdaysEdited();
 const dayOf = (element) => days.find((day) => day.cell === element);
 
 // A holiday on a weekend is common and harmless, so "worked" takes a second press.
@@ -26,7 +25,7 @@ function nextMark(day) {
 }
 
 function moveTo(day) {
-  current.cell.tabIndex = -1;
+  if (current) current.cell.tabIndex = -1;
   current = day;
   day.cell.tabIndex = 0;
 }
@@ -81,8 +80,8 @@ function draw() {
 
 function mark(day, asRange) {
   if (asRange && lastMarked) {
-    const [first, last] = [days.indexOf(lastMarked), days.indexOf(day)].sort((a, b) => a - b);
-    for (const each of days.slice(first, last + 1)) each.mark = lastMarked.mark;
+    const [first, last] = [lastMarked.date, day.date].sort();
+    for (const each of known.values()) if (first <= each.date && each.date <= last) each.mark = lastMarked.mark;
   } else {
     day.mark = nextMark(day);
   }
@@ -90,6 +89,36 @@ function mark(day, asRange) {
   moveTo(day);
   draw();
 }
+
+function takeUpYear() {
+  days = [...grid.querySelectorAll(".day")].map((cell) => {
+    const { date, mark } = cell.dataset;
+    const saved = { mark, name: cell.title };
+    if (!known.has(date)) known.set(date, { date, saved, ...saved });
+    return Object.assign(known.get(date), { cell });
+  });
+  moveTo(days.find((day) => day.cell.ariaCurrent) ?? days[0]);
+  draw();
+}
+
+// Turned in place, so that a closure over the new year is one edit.
+async function turnYear(link) {
+  const response = await fetch(link.href).catch(() => null);
+  const page = response?.ok && new DOMParser().parseFromString(await response.text(), "text/html");
+  if (!page || !page.getElementById("grid")) return alert(failed);
+  for (const id of ["grid", "years", "listed-title"]) {
+    document.getElementById(id).replaceChildren(...page.getElementById(id).childNodes);
+  }
+  history.replaceState(null, "", link.href);
+  document.querySelector(`#years [rel=${link.rel}]`)?.focus();
+  takeUpYear();
+}
+
+document.getElementById("years").addEventListener("click", (event) => {
+  if (!event.target.rel || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  turnYear(event.target);
+});
 
 grid.addEventListener("click", (event) => dayOf(event.target) && mark(dayOf(event.target), event.shiftKey));
 
@@ -108,7 +137,7 @@ grid.addEventListener("keydown", (event) => {
 document.getElementById("weekly").addEventListener("change", draw);
 
 document.getElementById("open-review").addEventListener("click", () => {
-  const edited = days.filter(isEdited);
+  const edited = editedDays();
   const off = weekdays.filter((box) => box.checked);
   const edit = {
     seen: pageVersion,
@@ -128,5 +157,4 @@ document.getElementById("open-review").addEventListener("click", () => {
 
 addEventListener("beforeunload", (event) => editCount() && !saved && event.preventDefault());
 
-moveTo(current);
-draw();
+takeUpYear();
