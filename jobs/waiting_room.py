@@ -3,12 +3,14 @@
 import logging
 import threading
 import time
+from itertools import takewhile
 
-from django.conf import settings
 from django.db import close_old_connections, connection
 
 from jobs import dispatch, waking
 from jobs.models import Robot
+
+THREADS_FOR_THE_REST = 16
 
 logger = logging.getLogger(__name__)
 
@@ -23,6 +25,12 @@ class WaitingRoom:
         self._waiting: dict[threading.Event, int] = {}
         self._matcher: threading.Thread | None = None
         self._closed = False
+        self.seats = 0  # under a server whose threads we have not counted, every robot short-polls
+
+    def open(self, seats: int) -> int:
+        """Returns the number of threads that the server needs."""
+        self.seats = seats
+        return seats + THREADS_FOR_THE_REST
 
     def wait(self, robot: Robot, seconds: float) -> bool:
         """Whether the robot should now ask for a job. None is reserved, so a dead robot holds none up."""
@@ -48,18 +56,18 @@ class WaitingRoom:
 
     def _seat(self, called: threading.Event, robot: Robot) -> bool:
         with self._lock:
-            if self._closed or len(self._waiting) >= settings.MAX_WAITING_ROBOTS:
+            if self._closed or len(self._waiting) >= self.seats:
                 return False
             self._waiting[called] = robot.pk
             if self._matcher is None:
-                self._matcher = threading.Thread(target=self._match_for_ever, name="matcher", daemon=True)
+                self._matcher = threading.Thread(target=self._match_until_closed, name="matcher", daemon=True)
                 self._matcher.start()
         return True
 
-    def _match_for_ever(self) -> None:
-        while True:
+    def _match_until_closed(self) -> None:
+        while not self._closed:
             try:
-                for _hint in waking.hints():
+                for _hint in takewhile(lambda _hint: not self._closed, waking.hints()):
                     self._match()
             except Exception as error:
                 logger.warning("Cannot look for work for waiting robots: %s", error)

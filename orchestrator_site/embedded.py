@@ -36,7 +36,7 @@ def web(listener: socket.socket) -> Iterator[None]:
     server = create_server(
         application,
         sockets=[listener],
-        threads=settings.WEB_THREADS,
+        threads=room.open(settings.MAX_WAITING_ROBOTS["waitress"]),
         connection_limit=1000,
         asyncore_use_poll=True,
         clear_untrusted_proxy_headers=False,  # the settings decide which of them to believe

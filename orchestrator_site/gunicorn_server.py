@@ -1,8 +1,10 @@
 """Gunicorn, with threads for the robots' long polls."""
 
 import logging
+import resource
 import signal
 import socket
+from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
@@ -10,16 +12,24 @@ from gunicorn.app.base import BaseApplication
 
 from jobs.waiting_room import room
 
+KEPT_ALIVE = 1000
+
 logger = logging.getLogger(__name__)
 
 
 class Gunicorn(BaseApplication):
     def __init__(self, listener: socket.socket, workers: int) -> None:
+        threads = room.open(settings.MAX_WAITING_ROBOTS["gunicorn"])
+        # Every waiting robot is an open file, and the usual soft limit is 1,024.
+        _soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError):  # macOS refuses its own "unlimited"
+            resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
         self.options = {
             "bind": f"fd://{listener.detach()}",
             "workers": workers,
             "worker_class": "gthread",
-            "threads": settings.WEB_THREADS,
+            "threads": threads,
+            "worker_connections": threads + KEPT_ALIVE,
             "logconfig_dict": _logging(),
             "control_socket_disable": True,
             "post_worker_init": _worker_started,

@@ -10,8 +10,11 @@ SITE = Path(__file__).resolve().parent
 ORCHESTRATOR_HOME = prepared(Path(env.text("ORCHESTRATOR_HOME") or DEFAULT_HOME).expanduser().resolve())
 HOST_TIME_ZONE = env.time_zone()
 # Robots that may hold a thread in a long poll, per web process. The rest short-poll.
-MAX_WAITING_ROBOTS = env.number("ORCHESTRATOR_MAX_WAITING_ROBOTS", 24)
-WEB_THREADS = MAX_WAITING_ROBOTS + 16
+# Waitress starts all its threads at once, gunicorn as it needs them.
+MAX_WAITING_ROBOTS = {
+    server: env.number("ORCHESTRATOR_MAX_WAITING_ROBOTS", default)
+    for server, default in (("waitress", 24), ("gunicorn", 1000))
+}
 FOLLOW_DATABASE_CLOCK = True
 
 SECRET_KEY = env.text("ORCHESTRATOR_SECRET_KEY") or stored_key(ORCHESTRATOR_HOME / "secret-key")

@@ -1,4 +1,5 @@
 import pytest
+from django.conf import settings
 
 from tenants import tenancy
 from tenants.models import DEFAULT_TENANT, Tenant
@@ -7,6 +8,11 @@ from tests.support.database import db, django_db_setup, module_db, postgres  # n
 from tests.support.server import new_server, server, shared_server  # noqa: F401 - fixtures
 from tests.support.time import Clock
 from tests.support.world import World
+
+
+def pytest_collection_modifyitems(items):
+    here = (settings.TEST_DATABASE,)
+    items[:] = [item for item in items if all(mark.args == here for mark in item.iter_markers("only_on"))]
 
 
 @pytest.fixture

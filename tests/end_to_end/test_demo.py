@@ -9,7 +9,6 @@ import sys
 import httpx
 import psutil
 import pytest
-from django.conf import settings
 
 from tests.support.fleet import ROOT, install, install_wheel_of, signed_in
 from tests.support.programs import need, wait_for
@@ -42,7 +41,7 @@ def make_run_in_a_fresh_clone(folder, port):
     return [need("make"), "-C", folder / "clone", "run", f"PYTHON={sys.executable}", f"ARGS=--port {port}"]
 
 
-@pytest.mark.skipif(settings.TEST_DATABASE != "sqlite", reason="installing is the same for every database")
+@pytest.mark.only_on("sqlite")  # installing is the same for every database
 @pytest.mark.parametrize("command", [from_a_wheel, from_a_git_url, make_run_in_a_fresh_clone])
 def test_the_demo_runs_both_triggers_and_ctrl_c_leaves_no_process(
     command, new_server, chromium, tmp_path, monkeypatch

@@ -111,14 +111,16 @@ def test_a_pending_job_says_why_it_waits(world):
 
 def test_a_waiting_robot_is_woken_by_a_job_that_it_can_take(world):
     room, robot = WaitingRoom(), world.robot()
+    room.open(seats=1)
     process = world.process()
     woken, _job = together(partial(room.wait, robot, 60), partial(start, world, process))
+    room.close()
     assert woken
 
 
-def test_robots_beyond_the_cap_are_sent_away_unless_they_have_work(world, settings):
-    settings.MAX_WAITING_ROBOTS = 0
+def test_robots_beyond_the_cap_are_sent_away_unless_they_have_work(world):
     room, robot = WaitingRoom(), world.robot()
+    room.open(seats=0)
     with pytest.raises(RoomFull):
         room.wait(robot, 60)
     start(world)

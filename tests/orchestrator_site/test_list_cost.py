@@ -1,7 +1,6 @@
 """A page does about the same work however long the history is. SQLite counts the steps that it takes."""
 
 import pytest
-from django.conf import settings
 from django.db import connection
 
 from jobs.models import Job
@@ -14,7 +13,7 @@ from tests.support.furnish import furnish
 from tests.support.world import World
 from triggers.models import Firing, Trigger
 
-pytestmark = pytest.mark.skipif(settings.TEST_DATABASE != "sqlite", reason="PostgreSQL counts no steps")
+pytestmark = pytest.mark.only_on("sqlite")  # PostgreSQL counts no steps
 
 CAP = 120  # in place of 10,000, so that the tables can be small
 JOBS, ITEMS = "/admin/jobs/job/", "/admin/queues/queueitem/"

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import psycopg
 import pytest
-from django.conf import settings
 
 from tests.support.programs import wait_for
 from tests.support.server import BIN, Program, Server, new_database_url
@@ -64,7 +63,7 @@ def test_web_behind_a_proxy_insists_on_tls_logs_json_and_stops_cleanly(request, 
     assert lines and all({"time", "level", "logger", "message"} <= line.keys() for line in lines)
 
 
-@pytest.mark.skipif(settings.TEST_DATABASE != "postgresql", reason="SQLite has no pool")
+@pytest.mark.only_on("postgresql")  # SQLite has no pool
 def test_a_pool_full_of_dead_connections_fails_nobody(request, tmp_path):
     installation = Server(tmp_path, DATABASE_URL=(url := new_database_url(request)))
     web = start_web(request, installation)
