@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import shutil
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,6 +14,7 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 from packaging.utils import canonicalize_name
 
+from orchestrator_robot.errors import OrchestratorError
 from orchestrator_robot.virtualenv import VirtualEnv, recipe
 
 logger = logging.getLogger(__name__)
@@ -57,6 +59,14 @@ class CachedVersion:
 class Cache:
     def __init__(self, root: Path) -> None:
         self.root = root.absolute() / "packages"
+        # Found out at once, or the robot would take job after job only to fault it.
+        try:
+            self.root.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self.root).close()
+        except OSError as error:
+            raise OrchestratorError(
+                f"Cannot keep packages in {root} ({error.strerror}): choose another folder with --cache-dir."
+            ) from None
 
     @contextmanager
     def use(

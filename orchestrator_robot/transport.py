@@ -4,6 +4,7 @@ import itertools
 import json
 import logging
 import random
+import re
 import time
 import urllib.error
 import urllib.request
@@ -24,6 +25,8 @@ T = TypeVar("T")
 
 TIMEOUT_SECONDS = 60
 LONGEST_PAUSE_SECONDS = 10
+# People copy the address from their browser, or from a call to the API.
+PAGE = re.compile(r"/(admin|api/v1|api/docs)(/.*)?$")
 
 
 def to_json(value: Any) -> str:
@@ -111,7 +114,7 @@ def _checked_url(url: str) -> str:
     try:
         parts = urlsplit(url.strip())
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return parts.geturl().rstrip("/")
+            return f"{parts.scheme}://{parts.netloc}{PAGE.sub('', parts.path).rstrip('/')}"
     except ValueError:
         pass
     raise OrchestratorError(f"'{url}' is not a server's address, such as http://127.0.0.1:8000.")

@@ -18,6 +18,13 @@ def successful(server, process):
     return [job for job in server.api.list("jobs/", state="successful") if job["process_name"] == process]
 
 
+def resident_bytes(process):
+    try:
+        return process.memory_info().rss
+    except psutil.NoSuchProcess:  # a job that has just ended
+        return 0
+
+
 def committed_copy(folder):
     """A new repository of the files as they are now, whether or not they are committed."""
     copy = shutil.copytree(ROOT, folder / "repository", ignore=shutil.ignore_patterns(".*", "__pycache__"))
@@ -63,6 +70,7 @@ def test_the_demo_runs_both_triggers_and_ctrl_c_leaves_no_process(
 
     family = server.family()
     assert len(family) >= 3
+    assert max(map(resident_bytes, family)) < 200_000_000
     os.killpg(server.process.pid, signal.SIGINT)  # as a terminal does
     assert psutil.wait_procs(family, timeout=60)[1] == []
     assert "Stopped.\n" in server.output

@@ -173,7 +173,7 @@ class Server(Program):
 def agent(url, key, account, hostname, folder):
     folder.mkdir()
     options = ["--url", url, "--account", account, "--hostname", hostname, "--cache-dir", folder / "cache"]
-    env = environment(ORCHESTRATOR_MACHINE_KEY=key)
+    env = environment(ORCHESTRATOR_MACHINE_KEY=key, TMPDIR=folder)
     return Program([BIN / "orchestrator-robot", *options], env, folder / "agent.log")
 
 
