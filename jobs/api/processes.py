@@ -3,8 +3,10 @@ from rest_framework import serializers
 from jobs.models import Process
 from tenants.api.base import ConfigurationViewSet, ScopedSerializer
 from tenants.api.fields import JsonObject
+from tenants.api.schema import example
 
 
+@example(name="Payroll", command=["python", "payroll.py"])
 class ProcessSerializer(ScopedSerializer):
     command = serializers.ListField(
         child=serializers.CharField(allow_blank=True, trim_whitespace=False),

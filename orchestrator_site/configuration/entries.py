@@ -50,6 +50,8 @@ def values_of(
 
     def value(name: str, node: Any) -> Any:
         column = section.fields[name]
+        if is_null(node) and column.many_to_one and not column.null:
+            raise ValidationError(_("This is required."))
         if is_null(node):
             return section.default(name)
         if not column.is_relation:

@@ -15,6 +15,7 @@ from timezone_field import TimeZoneField
 
 from calendars.workdays import WEEKDAYS
 from orchestrator_site.configuration.yaml_reading import Scalar, is_null
+from tenants.api.fields import YEARS
 from tenants.zones import find_zone
 
 FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -65,9 +66,10 @@ def time_of_day(node: Any) -> time:
 
 def instant(node: Any) -> datetime:
     def parse(given: str) -> datetime | None:
-        return dateparse.parse_datetime(given) if ":" in given else None
+        value = dateparse.parse_datetime(given) if ":" in given else None
+        return value if value and value.year in YEARS else None
 
-    return _parsed(node, parse, _("a date and time, such as 2027-12-31 18:00"))
+    return _parsed(node, parse, _("a date and time before the year 3000, such as 2027-12-31 18:00"))
 
 
 def zone(node: Any) -> ZoneInfo:

@@ -1,6 +1,7 @@
 """YAML as text, lists and mappings. Nothing is typed here: only a field knows what `no` or `08:00` means."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,6 +14,8 @@ MAX_VALUES = 2_000_000  # with aliases counted at their full size
 LOADER = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
 NULLS = {"", "~", "null", "Null", "NULL"}
 CURLY_QUOTES = ("“", "‘", "„")
+# Pasted into a name, one of these would make a second trigger that looks just like the first.
+UNSEEN = re.compile("[\xa0\u2007\u202f\u200b\u2060\ufeff]")
 LOOKS_LIKE_TEXT = re.compile(r" +#\d")  # YAML reads `Invoice #2` as `Invoice` and a comment
 
 
@@ -89,6 +92,9 @@ class _Reader:
             return scalar
         if scalar.startswith(CURLY_QUOTES):
             raise _at(scalar.line, _('%s has curly quotes, which YAML keeps. Use straight ones: "') % scalar)
+        if unseen := UNSEEN.search(scalar):
+            message = _("“%(text)s” has a %(kind)s. Type it again, or quote it if that is meant.")
+            raise _at(scalar.line, message % {"text": scalar[:100], "kind": unicodedata.name(unseen[0]).lower()})
         if LOOKS_LIKE_TEXT.match(self.lines[event.end_mark.line], event.end_mark.column):
             message = _("YAML drops what follows “%s” as a comment. Quote it all, or put a space after #.")
             raise _at(scalar.line, message % scalar)

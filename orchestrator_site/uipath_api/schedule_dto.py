@@ -12,6 +12,7 @@ from orchestrator_site.uipath_api.catalog import SimpleRobotDto
 from orchestrator_site.uipath_api.dto import Dto, JsonText, Long, Prioritised, Seconds, Text
 from orchestrator_site.uipath_api.narrowing import MachineRobotDto
 from orchestrator_site.uipath_api.zones import ZoneName
+from tenants.api.fields import Instant
 from triggers import wording
 from triggers.models import Kind, Target, Trigger
 
@@ -42,7 +43,7 @@ class ScheduleFields(Prioritised):
     KillProcessExpression = Seconds(source="kill_after_seconds")
     AlertPendingExpression = Seconds(source="alert_pending_seconds")
     AlertRunningExpression = Seconds(source="alert_running_seconds")
-    StopProcessDate = serializers.DateTimeField(source="disable_at", default=None)
+    StopProcessDate = Instant(source="disable_at", default=None)
     ConsecutiveJobFailuresThreshold = serializers.IntegerField(source="disable_after_faults", default=None)
     ItemsActivationThreshold = serializers.IntegerField(source="min_items", default=1)
     ItemsPerJobActivationTarget = serializers.IntegerField(source="items_per_job", default=None)

@@ -4,6 +4,7 @@ from typing import Any
 
 from drf_spectacular import openapi
 from drf_spectacular.plumbing import ResolvedComponent
+from drf_spectacular.utils import OpenApiExample, extend_schema_serializer
 
 from tenants.api.strict import StrictSerializer
 
@@ -61,3 +62,8 @@ class Schema(openapi.AutoSchema):
         component = ResolvedComponent(name, kind, schema, name)
         self.registry.register_on_missing(component)
         return component
+
+
+def example(**body: Any) -> Any:
+    """For a serializer with so many optional fields that a generated example would hide the few needed."""
+    return extend_schema_serializer(examples=[OpenApiExample("Short", body, request_only=True)])

@@ -91,6 +91,18 @@ def test_whatever_was_read_can_be_put_back_and_changes_nothing(world, api):
     assert AuditEntry.objects.count() == entries
 
 
+def test_the_schemas_examples_are_accepted(world, api):
+    ids = {"process": world.process().pk, "queue": world.queue().pk}
+    answers = {}
+    for path in (path for path in paths() if "{" not in path):
+        formats = paths()[path].get("post", {}).get("requestBody", {}).get("content", {})
+        for example in formats.get("application/json", {}).get("examples", {}).values():
+            body = {name: ids.get(name, value) for name, value in example["value"].items()}
+            answers[path] = api.post(path, body).status_code
+
+    assert sorted(answers.values()) == [200, 201, 201, 201], answers
+
+
 def test_every_list_refuses_a_misspelt_filter_and_an_oversized_page(world, api):
     for path in lists():
         assert "colour" in api.get(path, {"colour": "red"}).json(), path

@@ -9,11 +9,13 @@ from rest_framework.response import Response
 from tenants import clock
 from tenants.api.base import ScopedSerializer, ScopedViewSet
 from tenants.api.fields import Instant
+from tenants.api.schema import example
 from tenants.rights import Right
 from triggers import cron, progress, validation
 from triggers.models import TimeTrigger
 
 
+@example(cron="0 30 9 ? * MON-FRI", timezone="Europe/Berlin", count=5)
 class PreviewSerializer(ScopedSerializer):
     cron = serializers.CharField(max_length=cron.MAX_LENGTH, help_text="A Quartz cron expression.")
     after = Instant(required=False, allow_null=True, help_text="By default, now.")

@@ -6,6 +6,7 @@ from rest_framework import serializers
 from queues.models import Queue
 from tenants.api.base import ScopedSerializer
 from tenants.api.fields import Instant, JsonObject, ScopedRelation
+from tenants.api.schema import example
 from tenants.api.strict import StrictSerializer
 from triggers import cron, editor, validation
 from triggers.diagnosis import Level
@@ -45,6 +46,7 @@ class TriggerSerializer(ScopedSerializer):
         return validation.warnings_for(trigger)
 
 
+@example(name="Weekdays at 09:30", process=1, cron="0 30 9 ? * MON-FRI")
 class TimeTriggerSerializer(TriggerSerializer):
     cron = serializers.CharField(max_length=cron.MAX_LENGTH, help_text="A Quartz cron expression.")
 
@@ -53,6 +55,7 @@ class TimeTriggerSerializer(TriggerSerializer):
         fields = (*TriggerSerializer.Meta.fields, *editor.TIME_FIELDS, "next_run_at")
 
 
+@example(name="Invoices waiting", process=1, queue=1, max_jobs=3, items_per_job=10)
 class QueueTriggerSerializer(TriggerSerializer):
     queue = ScopedRelation(queryset=Queue.objects.all())
 

@@ -142,6 +142,7 @@ def test_activate_starts_only_what_the_queue_calls_for(world, api, ok, refused):
         ("RunAsMe", True),
         ("JobFailuresGracePeriodInHours", 4),
         ("EntryPointPath", "Other.xaml"),
+        ("StopProcessDate", "9999-12-31T23:59:59Z"),
         ("UseCalendar", True),
         ("CalendarKey", "60cdfa20-a752-49bb-b38a-8a3a835380fe"),
         ("MachineRobots", [{"MachineId": 1}, {"MachineId": 2}]),
