@@ -94,7 +94,9 @@ class _Reader:
             raise _at(scalar.line, _('%s has curly quotes, which YAML keeps. Use straight ones: "') % scalar)
         if unseen := UNSEEN.search(scalar):
             message = _("“%(text)s” has a %(kind)s. Type it again, or quote it if that is meant.")
-            raise _at(scalar.line, message % {"text": scalar[:100], "kind": unicodedata.name(unseen[0]).lower()})
+            raise _at(
+                scalar.line, message % {"text": scalar[:100], "kind": unicodedata.name(unseen[0]).lower()}
+            )
         if LOOKS_LIKE_TEXT.match(self.lines[event.end_mark.line], event.end_mark.column):
             message = _("YAML drops what follows “%s” as a comment. Quote it all, or put a space after #.")
             raise _at(scalar.line, message % scalar)

@@ -6,6 +6,7 @@ from typing import Any
 import django_filters
 from django import forms
 from django.db import models
+from django.utils import timezone
 from django.utils.datastructures import MultiValueDict
 from django.utils.translation import gettext as _
 from django_filters import rest_framework
@@ -47,10 +48,13 @@ class FlagFilter(django_filters.Filter):
     field_class = _FlagField
 
 
-class _InstantField(forms.CharField):
+class _InstantField(forms.DateTimeField):
+    """A time without an offset is in the page's zone, which for the API is UTC."""
+
     def to_python(self, value: Any) -> Any:
+        instant = Instant(default_timezone=timezone.get_current_timezone())
         try:
-            return Instant().run_validation(LOST_PLUS.sub(r"\1+\2", value)) if value else None
+            return instant.run_validation(LOST_PLUS.sub(r"\1+\2", value.strip())) if value else None
         except ValidationError as error:
             raise forms.ValidationError(list(error.detail)) from None
 
