@@ -12,10 +12,11 @@ from jobs.models import ON_A_ROBOT, Job
 from queues import endings
 from queues.models import ErrorType, ItemStatus, Queue, QueueItem
 from queues.signals import item_got_result, item_postponed
-from tenants import clock, locking
+from tenants import bulk, clock, locking
 from tenants.actor import Actor
 from tenants.errors import Conflict
 from tenants.limits import validate_json_object
+from tenants.prepared import prepared
 from tenants.rights import Right
 
 LONGEST_REMARK = 10_000
@@ -35,12 +36,14 @@ def claim(
     job, now = _locked_job(actor), clock.now()
     if job and job.state not in ON_A_ROBOT:
         raise Conflict(_("This job has ended, and can claim nothing more."))
-    waiting = claimable(queue.pk, now).filter(matching or Q()).order_by("rank", "deadline", "id")
-    item = locking.locked(waiting.filter(pk=item_id) if item_id else waiting, skip=True).first()
+    if wanted := Q(pk=item_id) if item_id else matching:
+        item = _in_claim_order(queue.pk, now).filter(wanted).first()
+    else:
+        item = _next_item.first(queue_id=queue.pk, now=now)
     if item is None:
         return None
     item.queue, item.status, item.job, item.started_at = queue, ItemStatus.IN_PROGRESS, job, now
-    item.save(update_fields=["status", "job", "started_at"])
+    bulk.update([item], ("status", "job_id", "started_at"))
     _mark(job, "claimed_item")
     return item
 
@@ -84,9 +87,22 @@ def set_progress(actor: Actor, item: QueueItem, progress: str) -> None:
 
 def _locked_job(actor: Actor) -> Job | None:
     """Locked, so that the job cannot end between our look and our commit."""
-    if actor.job_id is None:
-        return None
-    return locking.locked(Job.objects.defer("input_arguments", "output_arguments")).get(pk=actor.job_id)
+    return None if actor.job_id is None else _job(job_id=actor.job_id)[0]
+
+
+@prepared
+def _job(job_id: int) -> QuerySet[Job]:
+    needed = ("state", "outcome_unknown", "claimed_item", "gave_result")
+    return locking.locked(Job.objects.only(*needed).filter(pk=job_id))
+
+
+def _in_claim_order(queue_id: int, now: datetime) -> QuerySet[QueueItem]:
+    return locking.locked(claimable(queue_id, now), skip=True).order_by("rank", "deadline", "id")
+
+
+@prepared
+def _next_item(queue_id: int, now: datetime) -> QuerySet[QueueItem]:
+    return _in_claim_order(queue_id, now)[:1]
 
 
 def _open(actor: Actor, item: QueueItem) -> Job | None:

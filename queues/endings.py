@@ -12,7 +12,7 @@ from jobs.making import later
 from jobs.models import Job
 from jobs.signals import job_ended
 from queues.models import ItemStatus, QueueItem
-from tenants import audit, clock, locking
+from tenants import audit, bulk, clock, locking
 from tenants.actor import Actor
 from tenants.errors import Conflict
 from tenants.rights import Right
@@ -30,7 +30,7 @@ def end(item: QueueItem, status: str, *, retry: bool) -> None:
     retry = retry and item.retry_number < item.queue.max_retries
     item.status = ItemStatus.RETRIED if retry and status == ItemStatus.FAILED else status
     item.ended_at = clock.now()
-    item.save()
+    bulk.update([item], ("status", "ended_at", "output", "error_type", "reason", "note"))
     if retry:
         _next_attempt(item, item.queue.retry_delay_seconds)
 

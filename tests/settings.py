@@ -11,6 +11,7 @@ os.environ.update(
     ORCHESTRATOR_HOME=_home,
     ORCHESTRATOR_TIME_ZONE="UTC",
     CELERY_BROKER_URL="",
+    ORCHESTRATOR_DATABASE_POOL="24",  # each thread of a concurrent test keeps a connection
     # The port is filled in once the suite has started its own server.
     DATABASE_URL={"sqlite": "", "postgresql": "postgres://postgres@127.0.0.1/postgres"}[TEST_DATABASE],
     DJANGO_ALLOW_ASYNC_UNSAFE="1",  # Playwright runs an event loop in the test's thread

@@ -51,7 +51,7 @@ def on_item_postponed(item: QueueItem, **kwargs: Any) -> None:
 
 @receiver(item_got_result)
 def on_item_result(item: QueueItem, **kwargs: Any) -> None:
-    for trigger_id in _enabled(queue=item.queue_id, back_off_seconds__gt=0):
+    for trigger_id in _backing_off(queue_id=item.queue_id):
         remind(trigger_id, Cause.ITEM_RESULT)
 
 
@@ -134,3 +134,9 @@ def _remind_queue(queue_id: int, cause: str, added: int, *, look_again: bool = T
 @prepared
 def _trigger_of(queue_id: int) -> QuerySet[Trigger, int]:
     return Trigger.objects.filter(queue=queue_id, enabled=True).order_by().values_list("pk", flat=True)
+
+
+@prepared
+def _backing_off(queue_id: int) -> QuerySet[Trigger, int]:
+    triggers = Trigger.objects.filter(queue=queue_id, enabled=True, back_off_seconds__gt=0)
+    return triggers.order_by().values_list("pk", flat=True)
