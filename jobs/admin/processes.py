@@ -75,12 +75,24 @@ class ProcessAdmin(EditorAdmin):
     list_filter = ("folder", "environment")
     list_select_related = ("folder", "environment", "package")
     search_fields = ("name", "description")
+    deletion_note = _("Past jobs are kept. A process with a trigger or open jobs cannot be deleted.")
     empty_text = _("A process is a command that robots run. Add one, or publish a package.")
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name == "command":
             return CommandField()
         return super().formfield_for_dbfield(db_field, request, **kwargs)
+
+    def get_form(self, request: HttpRequest, obj: Any = None, **kwargs: Any) -> Any:
+        form = super().get_form(request, obj, **kwargs)
+        # Only those of the process's folder will do. Until it has one, each choice names its own.
+        for name in {"package", "secrets"} & form.base_fields.keys():
+            field: Any = form.base_fields[name]
+            if obj is not None:
+                field.queryset = field.queryset.filter(folder=obj.folder_id)
+            else:
+                field.label_from_instance = lambda row: f"{row} ({row.folder})"
+        return form
 
     def row_buttons(self, request: HttpRequest, obj: Process) -> list[str]:
         start = display.link_button(self.url("start", obj.pk), _("Start a job"))

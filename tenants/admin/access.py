@@ -125,7 +125,7 @@ class UserAdmin(SavingAdmin):
 
     @admin.display(description=_("name"))
     def full_name(self, user: User) -> str:
-        return user.get_full_name()
+        return user.get_full_name() or display.NOTHING
 
     @admin.display(description=_("roles"))
     def roles_here(self, user: Any) -> str:

@@ -100,6 +100,8 @@ class ScopedAdmin(ListAdmin):
             field.widget = getattr(field.widget, "widget", field.widget)  # without Django's pop-up links
             right = self.model.write_right if db_field.name == "folder" else None
             field.queryset = self.choices_of(request, field.queryset, right)
+            if db_field.blank and field.empty_label:
+                field.empty_label = _("None")
         elif isinstance(db_field, models.TextField) and field is not None:
             field.widget.attrs["rows"] = 2
         return field
@@ -196,6 +198,9 @@ class ScopedAdmin(ListAdmin):
 class SavingAdmin(ScopedAdmin):
     """Pages whose `save_model` and `delete_model` call a service."""
 
+    delete_confirmation_template = delete_selected_confirmation_template = "tenants/delete.html"
+    deletion_note: Any = ""  # what goes with a row, and what stays
+
     def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> type[ServiceForm]:
         form = super().get_form(request, *args, **kwargs)  # a new class on every call
         form.actor, form.refusal = actor_of(request), getattr(request, "refusal", None)
@@ -213,7 +218,8 @@ class SavingAdmin(ScopedAdmin):
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> tuple[Any, ...]:
         # Django would list related rows of every folder. The service knows what stands in the way.
-        return [str(obj) for obj in objs], {self.opts.verbose_name_plural: len(objs)}, set(), []
+        request.deletion_note = self.deletion_note  # type: ignore[attr-defined]
+        return [], {}, set(), []
 
     def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         view = super().delete_view

@@ -1,9 +1,8 @@
 """Form fields for time zones and JSON."""
 
 import json
-from functools import cache
 from typing import Any
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 from django import forms
 from django.core.exceptions import ValidationError
@@ -13,10 +12,7 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 from unfold.widgets import UnfoldAdminTextareaWidget, UnfoldAdminTextInputWidget
 
-
-@cache
-def _zone_names() -> dict[str, str]:
-    return {name.lower(): name for name in sorted(available_timezones() - {"localtime", "Factory"})}
+from tenants.zones import zone_names
 
 
 class ZoneInput(UnfoldAdminTextInputWidget):
@@ -25,7 +21,7 @@ class ZoneInput(UnfoldAdminTextInputWidget):
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
         ours = {"list": f"{name}-zones", "autocomplete": "off", "placeholder": _("Type a city or region")}
         box = super().render(name, value, ours | (attrs or {}), renderer)
-        options = format_html_join("", '<option value="{}">', ([zone] for zone in _zone_names().values()))
+        options = format_html_join("", '<option value="{}">', ([zone] for zone in zone_names().values()))
         return format_html('{}<datalist id="{}">{}</datalist>', box, ours["list"], options)
 
 
@@ -36,7 +32,7 @@ class ZoneField(forms.Field):
         typed = str(value or "").strip()
         if not typed:
             return None
-        wanted, names = typed.lower().replace(" ", "_"), _zone_names()
+        wanted, names = typed.lower().replace(" ", "_"), zone_names()
         cities = [name for lower, name in names.items() if lower.endswith(f"/{wanted}")]
         if wanted not in names and len(cities) != 1:
             raise ValidationError(_("“%s” is not a time zone. Choose one such as Europe/Berlin.") % typed)

@@ -103,6 +103,7 @@ class ListAdmin(ModelAdmin):
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         page = super().get_changelist_instance(request)
         self.prepare_rows(request, list(page.result_list))
+        page.filters_in_force = lambda: _filters_in_force(page)
         return page
 
     def get_list_display(self, request: HttpRequest) -> list[Any]:
@@ -127,6 +128,18 @@ class ListAdmin(ModelAdmin):
             "buttons": lambda: self.list_buttons(request),
         }
         return super().changelist_view(request, ours | (extra_context or {}))
+
+
+def _filters_in_force(page: Any) -> list[dict[str, Any]]:
+    """Each with its title, what is chosen, and the address of the list without it."""
+    return [
+        {"title": spec.title, "chosen": choice["display"], "without": without}
+        for spec in page.filter_specs
+        if any(name in page.params for name in spec.expected_parameters())
+        for without in [page.get_query_string(remove=spec.expected_parameters())]
+        for choice in spec.choices(page)
+        if choice["selected"]
+    ]
 
 
 def _is_private(field: Any) -> bool:

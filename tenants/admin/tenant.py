@@ -30,6 +30,11 @@ class SettingsForm(EditorForm):
         help_text=_("Triggers that use a calendar keep their local times, in the new time zone."),
     )
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if "timezone" in self.fields:
+            self.fields["timezone"].help_text = _("Leave empty to use the host's, %s.") % Tenant().zone.key
+
 
 class NewTenantForm(forms.Form):
     name = forms.CharField(label=_("Name"), max_length=100)

@@ -3,7 +3,7 @@ import uuid
 import pytest
 
 from jobs import control, logs, machine_keys, presence
-from jobs.models import Job, Machine, Process
+from jobs.models import Job, Machine, Process, Secret
 from tenants.admin import lists
 from tenants.models import Folder
 from tests.support.browser import signed_in
@@ -145,3 +145,22 @@ def test_a_robots_job_is_not_named_to_another_folder(world, running):
     page = signed_in(world.user("operator", world.create(Folder))).get("/admin/jobs/robot/").text
     assert "In another folder" in page
     assert running.process_name not in page
+
+
+def test_a_process_is_offered_the_secrets_of_its_own_folder(world):
+    world.create(Secret, name="OURS", value="a value")
+    world.create(Secret, name="THEIRS", value="a value", folder=world.create(Folder, name="Finance"))
+    client = signed_in(world.admin)
+    page = client.get(f"/admin/jobs/process/{world.process().pk}/change/").text
+    assert ("OURS" in page, "THEIRS" in page) == (True, False)
+    assert "THEIRS (Finance)" in client.get("/admin/jobs/process/add/").text
+
+
+def test_a_filter_in_force_is_named_and_can_be_removed(world, operator):
+    process = world.process(name="Payroll")
+    page = operator.get(JOBS, {"process__id__exact": process.pk, "state": "faulted"})
+    assert "Process: Payroll" in page.text
+    assert [each["without"] for each in page.context["cl"].filters_in_force()] == [
+        f"?process__id__exact={process.pk}",
+        "?state=faulted",
+    ]

@@ -3,20 +3,18 @@ from playwright.sync_api import expect
 
 from jobs import control, logs
 from tenants.models import Folder
-from tests.support.browser import assert_usable
+from tests.support.browser import assert_legible_in_the_dark, assert_usable, shown
 from tests.support.furnish import furnish
 from tests.support.routes import all_routes
 
 
-@pytest.mark.parametrize("dark", [False, True], ids=["light", "dark"])
-def test_every_list_is_accessible_and_fits_the_window(world, browse, dark):
+def test_every_list_is_accessible_and_fits_the_window_in_light_and_dark(world, browse):
     furnish(world, world.folder, "Sample")
-    page = browse(world.admin, dark=dark)
-    assert_usable(page)
-    for route in all_routes():
-        if route.in_admin and route.is_list:
-            page.goto(route.url())
-            assert_usable(page)
+    page = browse(world.admin)
+    for url in ["/admin/", *(route.url() for route in all_routes() if route.in_admin and route.is_list)]:
+        page.goto(url)
+        assert_usable(page)
+        assert_legible_in_the_dark(page)
 
 
 def test_the_list_of_jobs_refreshes_itself_and_its_buttons_still_work(world, browse):
@@ -63,3 +61,27 @@ def test_the_accessibility_check_notices_a_fault(browse):
     page.evaluate("document.body.lastChild.style.padding = '1rem'")
     with pytest.raises(AssertionError, match="button-name"):
         assert_usable(page)
+
+
+def test_a_second_click_while_the_first_is_on_its_way_is_not_sent(world, browse):
+    trigger = world.time_trigger()
+    page = shown(browse(world.admin, f"/admin/triggers/trigger/{trigger.pk}/detail/"))
+    sent = []
+    # An answer without content leaves the page as it is while it waits.
+    page.route("**/start/", lambda route: (sent.append(route), route.fulfill(status=204)))
+    page.evaluate("addEventListener('submit', event => (window.held ??= []).push(event.defaultPrevented))")
+    with page.expect_response("**/start/"):
+        page.get_by_role("button", name="Start now").dblclick()
+    assert page.evaluate("held") == [False, True]
+    assert len(sent) == 1
+
+
+def test_a_list_goes_on_refreshing_under_the_keyboard_and_keeps_the_focus(world, browse):
+    [job] = control.start_jobs(world.actor, world.process())
+    page = shown(browse(world.admin, "/admin/jobs/job/"))
+    page.locator("#rows tbody input.action-select").press("Tab")
+    link = page.get_by_role("link", name=str(job))
+    expect(link).to_be_focused()
+    world.take(world.robot())
+    expect(page.locator("#rows")).to_contain_text("Running")
+    expect(link).to_be_focused()

@@ -85,9 +85,9 @@ def shown(page):
     return page
 
 
-def accessibility_faults(page):
+def accessibility_faults(page, **options):
     """What axe-core finds serious or critical."""
-    violations = Axe().run(shown(page)).response["violations"]
+    violations = Axe().run(shown(page), options={"resultTypes": ["violations"], **options}).response["violations"]
     return [
         f"{violation['id']}: {node['html'][:200]}"
         for violation in violations
@@ -105,3 +105,11 @@ def assert_usable(page):
     assert not too_wide, f"{page.url} scrolls sideways"
     faults = accessibility_faults(page)
     assert faults == [], f"{page.url}: {faults}"
+
+
+def assert_legible_in_the_dark(page):
+    """Only colours differ there, so the other rules need not run again."""
+    page.add_style_tag(content="* { transition: none !important }")
+    page.evaluate("document.documentElement.classList.add('dark')")
+    faults = accessibility_faults(page, runOnly=["color-contrast", "link-in-text-block"])
+    assert faults == [], f"{page.url} in the dark: {faults}"

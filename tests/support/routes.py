@@ -7,12 +7,13 @@ from html.parser import HTMLParser
 from typing import Any
 
 from django.db import connection, transaction
-from django.urls import get_resolver
+from django.urls import get_resolver, resolve
 from django.utils.regex_helper import normalize
 
 from jobs.models import Job
+from queues.models import Queue
 
-ID_NAMES = {"pk", "object_id", "key"}
+ID_NAMES = {"pk", "object_id", "key", "queue_id"}
 OTHER_PARAMETERS = {"extension": "csv", "date": "2027-01-01", "app_label": "jobs", "url": "nowhere"}
 UNSAFE = ("post", "put", "patch", "delete")
 
@@ -32,6 +33,9 @@ class Route:
 
     @property
     def model(self):
+        """The one whose id the address takes, or whose rows it lists."""
+        if "queue_id" in self.parameters:
+            return Queue
         if hasattr(self.view, "model_admin"):
             return self.view.model_admin.model
         rows = getattr(getattr(self.view, "cls", None), "queryset", None)
@@ -53,7 +57,11 @@ class Route:
         return [method for method in UNSAFE if method in served]
 
     def url(self, pk=None):
-        return self.template % {name: OTHER_PARAMETERS.get(name, pk) for name in self.parameters}
+        if "identifier=" in self.template:
+            pk = self.model.objects.get(pk=pk).key
+        url = self.template % (OTHER_PARAMETERS | dict.fromkeys(ID_NAMES, pk))
+        assert resolve(url).func == self.view, f"{url} misses its route"
+        return url
 
 
 def all_routes(patterns=None, prefix=""):

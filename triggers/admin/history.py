@@ -2,15 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from itertools import islice
-from zoneinfo import ZoneInfo
+from datetime import timedelta
 
 from jobs.models import Job
-from triggers import calendar_links, cron
+from triggers import calendar_links
 from triggers.models import RUNNABLE_BY_HAND, Firing, Trigger
-from triggers.progress import Progress
-from triggers.schedule import Schedule
+from triggers.occurrences import already_run
 from triggers.settlement import LATE_AFTER
 
 JOBS_LINKED = 4
@@ -54,16 +51,3 @@ def lines(trigger: Trigger, firings: Sequence[Firing]) -> list[Line]:
         )
         for firing in firings
     ]
-
-
-def already_run(trigger: Trigger, instants: Sequence[datetime]) -> set[datetime]:
-    ran = trigger.firings.filter(occurrence__isnull=False, scheduled_for__in=instants)
-    return {instant for instant in ran.values_list("scheduled_for", flat=True) if instant}
-
-
-def occurrences(firing: Firing, positions: range) -> list[datetime]:
-    """Some of the instants that a row of missed, paused or skipped runs stands for."""
-    assert firing.scheduled_for
-    schedule = Schedule(cron.parse(firing.numbers["cron"]), ZoneInfo(firing.numbers["timezone"]))
-    runs = Progress.starting(schedule, firing.scheduled_for - timedelta(seconds=1)).runs(schedule)
-    return [run.at for run in islice(runs, positions.start, positions.stop)]

@@ -15,6 +15,7 @@ from tenants.actor import Actor
 from tenants.admin.lists import CappedPaginator
 from tenants.models import Folder
 from tenants.rights import Right
+from triggers import occurrences as not_run
 from triggers.admin import history
 from triggers.admin.filters import latest_job_state
 from triggers.admin.previews import backlog_table
@@ -90,11 +91,11 @@ def detail(actor: Actor, trigger: Trigger, now: datetime, query: QueryDict) -> d
 
 def occurrences(actor: Actor, firing: Firing, query: QueryDict) -> dict[str, Any]:
     page = Paginator(range(firing.count), OCCURRENCES_PER_PAGE).get_page(query.get("page"))
-    instants = history.occurrences(firing, range(page.start_index() - 1, page.end_index()))
+    instants = not_run.occurrences(firing, range(page.start_index() - 1, page.end_index()))
     return {
         "firing": firing,
         "page": page,
         "instants": instants,
-        "ran": history.already_run(firing.trigger, instants),
+        "ran": not_run.already_run(firing.trigger, instants),
         "may_operate": actor.can(Right.OPERATE, firing.trigger),
     }

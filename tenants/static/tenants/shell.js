@@ -1,9 +1,16 @@
 "use strict";
 // What every page shares: confirmations, copy buttons, menus, and regions that refresh themselves.
 {
-  document.addEventListener("submit", (event) => {
+  // A second click while the first is on its way would start a second job.
+  const PATIENCE_MS = 30000; // a request that was cancelled must not lock the page for good
+  let sentAt = -Infinity;
+  window.addEventListener("pageshow", ({ persisted }) => persisted && (sentAt = -Infinity));
+  window.addEventListener("submit", (event) => {
+    if (event.defaultPrevented || event.target.getAttribute("method") !== "post") return;
     const question = event.submitter?.dataset.confirm;
-    if (question && !window.confirm(question)) event.preventDefault();
+    const repeated = performance.now() - sentAt < PATIENCE_MS;
+    if (repeated || (question && !window.confirm(question))) event.preventDefault();
+    else sentAt = performance.now();
   });
 
   const closeMenus = (except) => {
@@ -27,13 +34,20 @@
   const lastFetched = new Map();
 
   const inUse = (region) =>
-    region.querySelector(":focus-visible, input:checked") ||
+    region.querySelector("input:checked") ||
     (!getSelection().isCollapsed && region.contains(getSelection().anchorNode));
+
+  const purpose = (control) => ["href", "formaction", "name", "value"].map((name) => control.getAttribute(name)).join();
+  const alike = (control, region) =>
+    [...region.querySelectorAll(control.localName)].filter((other) => purpose(other) === purpose(control));
 
   const replace = (region, twin) => {
     if (!twin || inUse(region) || lastFetched.get(region.id) === twin.outerHTML) return;
+    const focused = region.querySelector(":focus-visible");
+    const successor = focused && alike(focused, twin)[alike(focused, region).indexOf(focused)];
     lastFetched.set(region.id, twin.outerHTML);
     region.replaceWith(twin);
+    successor?.focus({ preventScroll: true });
     twin.dispatchEvent(new CustomEvent("refreshed", { bubbles: true }));
   };
 

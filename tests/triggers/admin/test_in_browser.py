@@ -141,7 +141,8 @@ def test_rows_are_switched_paused_and_deleted_from_the_list(clock, world, browse
     assert Trigger.objects.filter(enabled=True).count() == 2
     field(page, "Select Two").check()
     follow(page, "Delete")
-    follow(page, "Yes, I’m sure")
+    expect(page.get_by_text("Firings are deleted too")).to_be_visible()
+    follow(page, "Delete")
     assert [trigger.name for trigger in Trigger.objects.all()] == ["One"]
 
 

@@ -15,9 +15,14 @@
     bar.querySelector("output").value = count;
   };
 
+  // Arrow keys change a list at every step, so the keyboard applies its choice with the button.
+  let byKeyboard = false;
+  document.addEventListener("keydown", () => (byKeyboard = true));
+  document.addEventListener("pointerdown", () => (byKeyboard = false));
+
   document.addEventListener("change", ({ target }) => {
     if (target.closest("#selection")) showSelection(target);
-    if (target.matches("[data-submit-on-change] select")) target.form.requestSubmit();
+    if (!byKeyboard && target.matches("[data-submit-on-change] select")) target.form.requestSubmit();
   });
 
   // Enter on a checkbox would press the first bulk button.
