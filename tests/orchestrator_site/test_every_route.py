@@ -18,6 +18,10 @@ from tests.support.world import World
 
 # The visited tenant's two folders, and another tenant.
 HOME, ASIDE, ABROAD = "Homely", "Sideways", "Faraway"
+# A queue trigger, or a firing of a certain kind.
+NEED_MORE_THAN_AN_ID = {
+    f"/admin/triggers/trigger/PK/{page}/" for page in ("simulate", "calendar_change", "occurrences")
+}
 OWN_TOKENS = "/admin/tenants/apitoken/add/"
 
 
@@ -90,6 +94,17 @@ def test_a_route_keeps_to_the_visitors_tenant_folder_and_role(scene, route):
             fail_to_refer(scene, route, url, values)
 
 
+def test_the_walk_finds_the_rows_that_it_asks_for(scene):
+    """A wrong id would give every visitor the same harmless 404."""
+    missed = set()
+    for route in all_routes():
+        if route.takes_id:
+            url = route.url(scene.rows[HOME][route.model][0])
+            if scene.administrator.send(route, "get", url)[0].status_code == 404:
+                missed.add(str(route))
+    assert missed == NEED_MORE_THAN_AN_ID
+
+
 def visits(scene, route):
     """Everyone asks for a row at home; other rows are asked for by those who might get too much of them."""
     if not route.takes_id:
@@ -141,8 +156,8 @@ def valid_values(scene, route, url):
         values = FormValues(page).values | chosen | {"post": "yes"}
     else:
         response = scene.administrator.send(route, "get", f"{url}{existing}/" if route.is_list else url)[0]
-        shown = getattr(response, "data", None)
-        values = response.json() if response.status_code == 200 and isinstance(shown, dict) else {}
+        shown = response.status_code == 200 and response["Content-Type"].startswith("application/json")
+        values = response.json() if shown and isinstance(response.json(), dict) else {}
     return values | {name: "Renamed" for name in ("name", "Name", "username") if name in values}
 
 

@@ -7,6 +7,7 @@ from itertools import count, cycle, islice
 
 import pytest
 from django.apps import apps
+from django.contrib.contenttypes.models import ContentType
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
@@ -30,6 +31,7 @@ def queries(module_db):
     user = world.user("administrator")
     pages, api = signed_in(user), world.api(user)
     found = {}
+    ContentType.objects.get_for_models(*apps.get_models())  # Django asks for each only once
     for rows in (10, 1000):
         grow(made, rows)
         found[rows] = {route: queries_of(pages if route.in_admin else api, route, made) for route in LISTS}
@@ -80,7 +82,8 @@ def _twin(original):
     for field in original._meta.concrete_fields:
         value = getattr(twin, field.attname)
         if field.name in DISTINCT_TEXT and value:
-            setattr(twin, field.name, f"{value[:12]}{number}")
+            # Sorted after the originals, which have the related rows that a page fetches.
+            setattr(twin, field.name, f"{value[:6]}z{number}")
         elif field.name == "key":
             twin.key = uuid.uuid4()
         elif field.name == "date":

@@ -87,7 +87,9 @@ def shown(page):
 
 def accessibility_faults(page, **options):
     """What axe-core finds serious or critical."""
-    violations = Axe().run(shown(page), options={"resultTypes": ["violations"], **options}).response["violations"]
+    violations = (
+        Axe().run(shown(page), options={"resultTypes": ["violations"], **options}).response["violations"]
+    )
     return [
         f"{violation['id']}: {node['html'][:200]}"
         for violation in violations

@@ -9,7 +9,7 @@ from jobs.models import Environment, Secret
 from jobs.packages.publishing import publish
 from queues import claiming
 from tenants import clock, editing, tokens, users
-from tenants.models import RoleAssignment
+from tenants.models import AlertDestination, RoleAssignment
 from tests.support.packages import package
 from tests.support.world import PASSWORD
 from triggers import control as triggers
@@ -26,6 +26,7 @@ def furnish(world, folder, mark, shared_mark=None):
     before = _ids()
     own, shared = f"{mark} {MARKUP}", f"{shared_mark or mark} {MARKUP} {folder.pk}"
     _people(world, folder, own, f"{shared_mark or mark}{folder.pk}")
+    world.create(AlertDestination, name=shared, kind="email", recipients=["ops@example.com"])
     robot = world.robot(world.machine(name=shared), hostname=shared, account=shared)
     process = _process(world, folder, own, world.create(Environment, name=shared, robots=[robot]))
     publish(world.actor, package(name=mark, project=f'description = "{own}"'), folder)

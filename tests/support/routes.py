@@ -36,6 +36,8 @@ class Route:
         """The one whose id the address takes, or whose rows it lists."""
         if "queue_id" in self.parameters:
             return Queue
+        if parent := getattr(self.view, "initkwargs", {}).get("triggers"):
+            return parent
         if hasattr(self.view, "model_admin"):
             return self.view.model_admin.model
         rows = getattr(getattr(self.view, "cls", None), "queryset", None)

@@ -41,7 +41,9 @@ class TriggerAdmin(EditorAdmin):
     list_filter = (StateFilter, ProcessFilter, CalendarFilter)
     search_fields = ("name", "description", "process__name", "queue__name")
     actions = ("enable_selected", "disable_selected", "start_selected")
-    deletion_note = _("Firings are deleted too. Jobs already made carry on. To stop for a while, disable instead.")
+    deletion_note = _(
+        "Firings are deleted too. Jobs already made carry on. To stop for a while, disable instead."
+    )
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
         return TriggerList
