@@ -10,8 +10,8 @@ from django.utils.translation import gettext_lazy as _
 
 from calendars.history import Difference, PastCalendar
 from calendars.models import CalendarChange, ChangedDate, ChangeKind
-from tenants.api.filters import IdFilter
-from tenants.audit_search import spell
+from tenants.api.filters import IdFilter, InstantFilter
+from tenants.audit_search import UntilFilter, spell
 from tenants.csv_export import csv_response
 from tenants.models import Channel
 
@@ -29,8 +29,8 @@ class ChangeFilter(filters.FilterSet):
     )
     date_from = filters.DateFilter(method="by_dates", label=_("Dates from"))
     date_to = filters.DateFilter(method="by_dates", label=_("Dates to"))
-    since = filters.DateTimeFilter("entry__at", "gte", label=_("Made since"))
-    until = filters.DateTimeFilter("entry__at", "lte", label=_("Made until"))
+    since = InstantFilter("entry__at", "gte", label=_("Made since"))
+    until = UntilFilter("entry__at", "lte", label=_("Made until"))
 
     @property
     def dates(self) -> QuerySet[ChangedDate]:

@@ -1,19 +1,36 @@
 """Searching and exporting the audit log. The admin and the API share it."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
+from datetime import datetime, time
 from typing import Any, NamedTuple
 
 import django_filters as filters
 from django.db.models import Q, QuerySet
 from django.http import StreamingHttpResponse
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from tenants.api.filters import IdFilter
+from tenants.api.filters import IdFilter, InstantFilter
 from tenants.csv_export import csv_response
 from tenants.models import AuditEntry, Channel
 
 COLUMNS = ("id", "at", "actor", "channel", "action", "object_type", "object_id", "object_name", "reason")
+
+
+def end_of_second(moment: datetime) -> datetime:
+    """Pages show whole seconds, so a time copied from one must take in the change beside it."""
+    return moment if moment.microsecond else moment.replace(microsecond=999_999)
+
+
+class UntilFilter(InstantFilter):
+    """Takes in all of the day, or of the second, that it is given."""
+
+    def filter(self, rows: QuerySet[Any], value: datetime | None) -> QuerySet[Any]:
+        if value and re.fullmatch(r"\d{4}-\d\d-\d\d", self.parent.data["until"].strip()):
+            value = datetime.combine(timezone.localdate(value), time.max, timezone.get_current_timezone())
+        return super().filter(rows, value and end_of_second(value))
 
 
 class AuditFilter(filters.FilterSet):
@@ -23,8 +40,8 @@ class AuditFilter(filters.FilterSet):
     action = filters.CharFilter(label=_("Action"))
     object_type = filters.CharFilter(label=_("Type"))
     object_id = IdFilter()
-    since = filters.DateTimeFilter("at", "gte", label=_("Made since"))
-    until = filters.DateTimeFilter("at", "lte", label=_("Made until"))
+    since = InstantFilter("at", "gte", label=_("Made since"))
+    until = UntilFilter("at", "lte", label=_("Made until"))
 
     def by_words(self, entries: QuerySet[AuditEntry], name: str, text: str) -> QuerySet[AuditEntry]:
         return entries.filter(Q(object_name__icontains=text) | Q(reason__icontains=text))

@@ -1,4 +1,3 @@
-from datetime import datetime
 from typing import Any
 
 from django.contrib import admin
@@ -18,6 +17,7 @@ from tenants.admin import display
 from tenants.admin.routes import route
 from tenants.admin.searching import SearchedAdmin
 from tenants.admin.workspace import actor_of
+from tenants.audit_search import end_of_second
 from tenants.rights import Right
 
 SETTING_LABELS = {
@@ -91,8 +91,8 @@ class CalendarChangeAdmin(SearchedAdmin):
         if not form.is_valid():
             return self.render(request, "calendars/past.html", **page)
         calendar_id, at, since = (form.cleaned_data[name] for name in ("calendar", "at", "since"))
-        past = history.as_of(actor, calendar_id, _end_of_second(at) if at else clock.now())
-        found = since and history.difference(history.as_of(actor, calendar_id, _end_of_second(since)), past)
+        past = history.as_of(actor, calendar_id, end_of_second(at) if at else clock.now())
+        found = since and history.difference(history.as_of(actor, calendar_id, end_of_second(since)), past)
         if request.GET.get("as") == "csv":
             return trail_search.export_difference(found) if found else trail_search.export_past(past)
         return self.render(
@@ -106,11 +106,6 @@ class CalendarChangeAdmin(SearchedAdmin):
             **page,
             **grid.context(grid.chosen_year(request, past.at.year), past.days, past.weekly_days_off),
         )
-
-
-def _end_of_second(moment: datetime) -> datetime:
-    """Pages show whole seconds, so a time copied from one must take in the change beside it."""
-    return moment if moment.microsecond else moment.replace(microsecond=999_999)
 
 
 def _setting_row(field: str, before: Any, after: Any) -> list[Any]:

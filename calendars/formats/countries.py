@@ -48,8 +48,9 @@ def _entries(listing: holidays.HolidayBase, years: range) -> Iterator[Entry]:
 
 
 def _country_code(country: str) -> str:
-    if code := _code_of(country, country_names() | {"UK": "UK"}):
-        return "GB" if code == "UK" else code
+    by_any_code = {other: code for _name, code, *others in COUNTRIES.values() for other in others}
+    if code := _code_of(country, country_names()) or by_any_code.get(country.strip().upper()):
+        return code
     raise ValidationError(
         _("There is no holiday list for “%(country)s”. Give a two-letter code, such as DE.")
         % {"country": country}

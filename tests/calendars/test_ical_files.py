@@ -149,6 +149,11 @@ def test_a_region_adds_its_holidays_to_the_countrys():
     assert epiphany not in read_country("DE", "", range(2027, 2028)).days_off
 
 
+@pytest.mark.parametrize(("country", "day"), [("usa", "2027-11-25"), ("UK", "2027-05-31")])
+def test_a_country_is_known_by_its_other_codes(country, day):
+    assert day in map(str, read_country(country, "", range(2027, 2028)).days_off)
+
+
 @pytest.mark.parametrize(
     ("country", "region", "year", "message"),
     [

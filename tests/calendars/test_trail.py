@@ -54,6 +54,14 @@ def test_changes_are_found_by_calendar_actor_date_and_time(clock, world, calenda
     assert summaries(auditor, "kind=dates&since=2027-02-01T00:00Z&until=2027-02-02T00:00Z") == both[:1]
 
 
+@pytest.mark.parametrize("route", [f"{CHANGES}?kind=dates", "/api/v1/audit/?action=change_days"])
+def test_until_takes_in_the_whole_day_or_second_that_it_names(clock, world, calendar, auditor, route):
+    clock.set("2027-02-01 10:00:05.400")
+    world.add_days(calendar, "2027-12-24")
+    ends = ("2027-01-31", "2027-02-01T10:00:04Z", "2027-02-01T10:00:05Z", "2027-02-01")
+    assert [len(auditor.get(f"{route}&until={end}").json()["results"]) for end in ends] == [0, 0, 1, 1]
+
+
 def test_all_else_that_decides_which_days_are_worked_is_shown(world, calendar, auditor):
     other = world.calendar(name="Plant")
     trigger = world.time_trigger(name="Payroll", calendar=other)
