@@ -30,6 +30,7 @@ def type_in_words(name: str) -> str:
 class AuditAdmin(SearchedAdmin):
     filterset_class = audit_search.AuditFilter
     unlisted_filters = ("object_id",)
+    counted_as = _("audit entries")
     list_display = ("when", "who", "what", "changes", "why")
 
     @admin.display(description=_("time"))

@@ -85,6 +85,7 @@ class ListAdmin(ModelAdmin):
     list_per_page = 50
     list_fullwidth = True
     list_refresh_seconds = 0  # above 0, the list keeps itself up to date
+    counted_as: Any = ""  # the noun after the number of rows, where the title is no plural
     empty_title: Any = ""
     empty_text: Any = ""  # what an empty list says
     empty_value_display = display.NOTHING

@@ -54,6 +54,11 @@ def test_a_time_trigger_is_created_edited_and_started(clock, world, browse):
     expect(page.locator("#diagnosis")).to_contain_text("No robot matches")
     assert len(world.jobs()) == 1
 
+    follow(page, "Clone", "link")
+    follow(page, "Save")
+    expect(page.locator("#summary")).to_contain_text("Disabled At 06:00 on the weekday nearest the 15th")
+    assert Trigger.objects.count() == 2
+
 
 def test_a_queue_trigger_is_created_edited_and_started(clock, world, browse):
     process, queue = world.process(), world.queue()
@@ -78,6 +83,12 @@ def test_a_queue_trigger_is_created_edited_and_started(clock, world, browse):
     expect(page.locator("#firings")).to_contain_text("25 new items call for 2 jobs")
     follow(page, "Start now")
     assert len(world.jobs()) == 3
+
+    other = world.queue(name="Orders")
+    follow(page, "Clone", "link")
+    field(page, "Queue").select_option(label="Orders")
+    follow(page, "Save")
+    assert (Trigger.objects.get(queue=other).min_items, Trigger.objects.count()) == (11, 2)
 
 
 def test_a_hostname_is_offered_once_a_machine_is_chosen(clock, world, browse):
