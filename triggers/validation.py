@@ -42,9 +42,7 @@ def warnings_for(trigger: Trigger) -> list[str]:
         warnings.append(_("Machine %s has no runtimes, so these jobs will stay pending.") % trigger.machine)
     runs = MAX_JOBS_AT_ONCE // (trigger.job_count or 1)
     if trigger.missed_runs == MissedRuns.RUN_ALL and runs < CATCH_UP[MissedRuns.RUN_ALL]:
-        message = _(
-            "At most 10,000 jobs are made at once, so only the latest %d of its missed runs are made."
-        )
+        message = _("At most 10,000 jobs are made at once, so it catches up only the latest %d of its runs.")
         warnings.append(message % runs)
     return warnings
 
