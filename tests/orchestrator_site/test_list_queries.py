@@ -47,7 +47,7 @@ def queries_of(client, route, made):
     url = route.url(made[route.model][0]) if route.takes_id else route.url()
     with CaptureQueriesContext(connection) as captured:
         assert client.get(url, follow=True).status_code == 200, url
-    return [query["sql"] for query in captured]
+    return [query["sql"] for query in captured if not query["sql"].startswith("PREPARE")]  # once only
 
 
 @transaction.atomic
