@@ -17,7 +17,9 @@ class _RowCount(Subquery):
 
 def items_in(status: str, *, at_most: int) -> Subquery:
     """For a queryset of queues."""
-    return _RowCount(QueueItem.objects.filter(queue=OuterRef("pk"), status=status).values("pk")[:at_most])
+    # Only the index has this order. Otherwise PostgreSQL looks for a quiet queue's items in the whole table.
+    items = QueueItem.objects.filter(queue=OuterRef("pk"), status__range=(status, status))
+    return _RowCount(items.order_by("status", "-id").values("pk")[:at_most])
 
 
 def latest_items(queue: Queue, number: int) -> list[QueueItem]:

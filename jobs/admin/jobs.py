@@ -54,9 +54,7 @@ class JobAdmin(ScopedAdmin):
     empty_text = _("A job is one run of a process. Start one from Processes, or add a trigger.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Job]:
-        # The database reads a page straight off an index if the folders are spelled out and not joined.
-        folders = list(actor_of(request).visible(Folder.objects.all()).values_list("pk", flat=True))
-        jobs = super().get_queryset(request).filter(folder__in=folders)
+        jobs = super().get_queryset(request).filter(folder__in=self.ids_in_reach(request, Folder))
         return jobs.defer(*self.data_fields).prefetch_related("folder", "process")
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:

@@ -46,6 +46,7 @@ class QueueItemAdmin(ScopedAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[QueueItem]:
         later = QueueItem.objects.filter(key=OuterRef("key"), retry_number__gt=OuterRef("retry_number"))
         items = super().get_queryset(request).select_related("queue__folder").defer("output")
+        items = items.filter(queue__in=self.ids_in_reach(request, Queue))
         if "status__exact" not in request.GET:
             # Naming every status lets the database read a page off the index of queues and statuses.
             items = items.filter(status__in=ItemStatus.values)

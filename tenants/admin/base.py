@@ -66,7 +66,14 @@ class ScopedAdmin(ListAdmin):
         return self.allows(request, Right.OPERATE)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        rows = actor_of(request).visible(super().get_queryset(request))
+        return self._in_reach(request, super().get_queryset(request))
+
+    def ids_in_reach(self, request: HttpRequest, model: Any) -> list[int]:
+        """Given these ids in place of a join, the database reads a page of a long table off an index."""
+        return list(self._in_reach(request, model.objects.order_by()).values_list("pk", flat=True))
+
+    def _in_reach(self, request: HttpRequest, rows: QuerySet[Any]) -> QuerySet[Any]:
+        rows = actor_of(request).visible(rows)
         workspace, page = workspace_of(request), request.resolver_match
         # The folder switcher narrows lists only, so that links into other folders still open.
         if workspace and page and str(page.url_name).endswith("_changelist") and self.model is not Folder:

@@ -14,7 +14,13 @@ TROUBLE = (Outcome.MISSED, Outcome.PENDING_LIMIT, Outcome.NO_ROBOTS, Outcome.BAC
 
 
 def latest_job_state() -> Subquery:
-    return Subquery(Job.objects.filter(trigger_id=OuterRef("pk")).order_by("-id").values("state")[:1])
+    return _latest(Job.objects.values("state"))
+
+
+def _latest(rows: QuerySet[Any, Any]) -> Subquery:
+    # Given a plain "=", PostgreSQL reads the whole table backwards for a trigger that has no rows.
+    own = rows.filter(trigger_id__gte=OuterRef("pk"), trigger_id__lte=OuterRef("pk"))
+    return Subquery(own.order_by("trigger_id", "-id")[:1])
 
 
 class StateFilter(admin.SimpleListFilter):
@@ -27,9 +33,9 @@ class StateFilter(admin.SimpleListFilter):
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         if self.value() == "attention":
-            latest = Firing.objects.filter(trigger=OuterRef("pk")).order_by("-id").values("outcome")[:1]
+            latest = _latest(Firing.objects.values("outcome"))
             failing = Q(enabled=True) & (Q(outcome__in=TROUBLE) | Q(job_state=JobState.FAULTED))
-            queryset = queryset.alias(outcome=Subquery(latest), job_state=latest_job_state())
+            queryset = queryset.alias(outcome=latest, job_state=latest_job_state())
             return queryset.filter(failing | ~Q(error="") | ~Q(disabled_reason=""))
         return queryset.filter(enabled=self.value() == "enabled") if self.value() else queryset
 
