@@ -45,7 +45,7 @@ def fire_time_triggers(among: QuerySet[Trigger]) -> int:
         rows = list(locking.locked(due, skip=True).values_list("pk", _most_jobs(now))[:BATCH])
         jobs_before = accumulate((count for _pk, count in rows), initial=0)
         ids = [pk for (pk, _count), jobs in zip(rows, jobs_before, strict=False) if jobs < JOBS_IN_A_BATCH]
-        fire_each(ids, lambda triggers: firing.fire(triggers, clock.now()))
+        fire_each(sorted(ids), lambda triggers: firing.fire(triggers, clock.now()))
     return len(ids)
 
 
