@@ -49,7 +49,13 @@ def record(firings: Sequence[Firing], also_by_date: Sequence[Firing] = ()) -> li
 
 def latest_firing_id() -> Subquery:
     """For a queryset of triggers."""
-    return Subquery(Firing.objects.filter(trigger=OuterRef("pk")).order_by("-id").values("id")[:1])
+    return Subquery(latest_of_trigger(Firing.objects.values("id"), OuterRef("pk")))
+
+
+def latest_of_trigger(rows: QuerySet[Any, Any], trigger_id: Any) -> QuerySet[Any, Any]:
+    # Given a plain "=", PostgreSQL may read the whole table backwards for a trigger that has no rows.
+    own = rows.filter(trigger_id__gte=trigger_id, trigger_id__lte=trigger_id)
+    return own.order_by("trigger_id", "-id")[:1]
 
 
 def _latest_of(trigger_ids: set[int]) -> dict[int, Firing]:
@@ -61,7 +67,7 @@ def _latest_of(trigger_ids: set[int]) -> dict[int, Firing]:
 
 @prepared
 def _latest(trigger_id: int) -> QuerySet[Firing]:
-    return Firing.objects.filter(trigger=trigger_id).order_by("-id")[:1]
+    return latest_of_trigger(Firing.objects.all(), trigger_id)
 
 
 def _alike(one: Firing, other: Firing) -> bool:

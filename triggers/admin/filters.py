@@ -11,16 +11,11 @@ from tenants.admin.workspace import actor_of
 from triggers.models import Firing, Outcome
 
 TROUBLE = (Outcome.MISSED, Outcome.PENDING_LIMIT, Outcome.NO_ROBOTS, Outcome.BACKING_OFF, Outcome.ERROR)
+from triggers.recording import latest_of_trigger
 
 
 def latest_job_state() -> Subquery:
-    return _latest(Job.objects.values("state"))
-
-
-def _latest(rows: QuerySet[Any, Any]) -> Subquery:
-    # Given a plain "=", PostgreSQL reads the whole table backwards for a trigger that has no rows.
-    own = rows.filter(trigger_id__gte=OuterRef("pk"), trigger_id__lte=OuterRef("pk"))
-    return Subquery(own.order_by("trigger_id", "-id")[:1])
+    return Subquery(latest_of_trigger(Job.objects.values("state"), OuterRef("pk")))
 
 
 class StateFilter(admin.SimpleListFilter):
@@ -33,7 +28,7 @@ class StateFilter(admin.SimpleListFilter):
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         if self.value() == "attention":
-            latest = _latest(Firing.objects.values("outcome"))
+            latest = Subquery(latest_of_trigger(Firing.objects.values("outcome"), OuterRef("pk")))
             failing = Q(enabled=True) & (Q(outcome__in=TROUBLE) | Q(job_state=JobState.FAULTED))
             queryset = queryset.alias(outcome=latest, job_state=latest_job_state())
             return queryset.filter(failing | ~Q(error="") | ~Q(disabled_reason=""))
