@@ -16,12 +16,11 @@ from queues.signals import items_added
 from tenants import bulk, clock, locking
 from tenants.actor import Actor
 from tenants.errors import Conflict
-from tenants.limits import validate_json_object
+from tenants.limits import YEARS, validate_json_object
 from tenants.rights import Right
 
 MAX_BULK = 15_000
 UNKNOWN_NAMES_SHOWN = 5
-YEARS = range(1900, 3000)
 
 
 class Commit(models.TextChoices):

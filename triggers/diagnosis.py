@@ -41,7 +41,7 @@ def diagnose(trigger: Trigger, now: datetime) -> list[Finding]:
         findings += _schedule(trigger, now) if trigger.kind == Kind.TIME else _queue(trigger, now)
     if not any(finding.code == "jobs_waiting" for finding in findings):
         findings += _robots(trigger)
-    findings += [Finding("warning", Level.PROBLEM, text) for text in validation.warnings_for(trigger)]
+    findings += [Finding("warning", Level.PROBLEM, text) for text in validation.obstacles_for(trigger)]
     return sorted(findings, key=lambda finding: finding.level != Level.PROBLEM)
 
 

@@ -1,5 +1,6 @@
 from rest_framework import serializers
 
+from jobs.editors import ProcessEditor
 from jobs.models import Process
 from tenants.api.base import ConfigurationViewSet, ScopedSerializer
 from tenants.api.fields import JsonObject
@@ -18,20 +19,7 @@ class ProcessSerializer(ScopedSerializer):
 
     class Meta:
         model = Process
-        fields = (
-            "id",
-            "key",
-            "folder",
-            "name",
-            "description",
-            "command",
-            "environment",
-            "input_arguments",
-            "priority",
-            "package",
-            "pinned",
-            "secrets",
-        )
+        fields = ("id", "key", *ProcessEditor.fields)
 
 
 class ProcessViewSet(ConfigurationViewSet):

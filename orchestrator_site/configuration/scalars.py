@@ -15,7 +15,7 @@ from timezone_field import TimeZoneField
 
 from calendars.workdays import WEEKDAYS
 from orchestrator_site.configuration.yaml_reading import Scalar, is_null
-from tenants.api.fields import YEARS
+from tenants.limits import YEARS
 from tenants.zones import find_zone
 
 FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}

@@ -168,7 +168,7 @@ class RoleAdmin(EditorAdmin):
         return field
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
-        return {"user": request.GET.get("user")}
+        return {"user": request.GET.get("user"), "role": Role.OPERATOR}
 
     @admin.display(description=_("user"), ordering="user__username")
     def username(self, given: RoleAssignment) -> str:

@@ -11,11 +11,11 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import relations, serializers
 
 from tenants.api.authentication import actor_of
+from tenants.limits import YEARS
 from tenants.zones import find_zone
 
 MAX_ID = 2**63 - 1
 MAX_IDS = 10_000
-YEARS = range(1900, 3000)
 
 
 class Id(serializers.IntegerField):

@@ -11,6 +11,7 @@ from rest_framework.test import APIClient
 
 from tenants import editing, tenancy
 from tenants.models import DEFAULT_TENANT, Folder, RoleAssignment, Scoped, Tenant
+from tenants.rights import Right
 from tests.support.browser import signed_in
 from tests.support.furnish import DATA, MARKUP, furnish
 from tests.support.routes import FormValues, all_routes, trial
@@ -131,7 +132,11 @@ def read(visitor, route, url, out_of_reach):
 
 def fail_to_write(visitor, route, url, values, out_of_reach):
     for method in route.unsafe_methods:
-        changed = visitor.send(route, method, url, values)[2]
+        response, _text, changed = visitor.send(route, method, url, values)
+        # A refusal of the body would hide that rights were not checked.
+        for_all_readers = getattr(getattr(route.view, "cls", None), "right", None) is Right.READ
+        if visitor.read_only and not (route.in_admin or for_all_readers):
+            assert response.status_code != 400, f"{visitor.name}: {method} {url} reads the body"
         own_token = url == OWN_TOKENS and visitor.name == "auditor" and not out_of_reach
         assert changed == [] or own_token, f"{visitor.name}: {method} {url} changes something"
 

@@ -191,3 +191,17 @@ def test_a_run_moved_off_a_clock_change_day_keeps_its_local_time(clock, world):
     world.time_trigger("0 30 2 * * ?", calendar=calendar, on_non_working_day="next", count_jobs_by="none")
     clock.run_until("2027-03-29 12:00")
     assert [job.created_at for job in world.jobs()] == [utc("2027-03-29 02:30+02:00")]
+
+
+def test_working_days_that_take_in_weekends_are_warned_of_when_saved(api, world):
+    body = {"cron": "0 0 6 * * ?", "process": world.process().pk, "working_day_of_month": 3}
+    calendars = [None, world.calendar(name="Bare").pk, world.calendar(weekly_days_off=["sat", "sun"]).pk]
+    warnings = [
+        api.post("/api/v1/time-triggers/", body | {"name": str(each), "calendar": each}).json()["warnings"]
+        for each in calendars
+    ]
+    assert warnings == [
+        ["With no calendar, every day counts as a working day."],
+        ["Bare has no weekly days off, so weekends count as working days."],
+        [],
+    ]

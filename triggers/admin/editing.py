@@ -19,11 +19,13 @@ from triggers.admin import previews
 from triggers.admin.forms import TriggerForm
 from triggers.admin.queue_form import QueueTriggerForm
 from triggers.admin.time_form import TimeTriggerForm
+from triggers.admin.triggers import TriggerAdmin
 from triggers.models import QueueTrigger, TimeTrigger, Trigger
 
 
 class KindAdmin(EditorAdmin):
     form: type[TriggerForm]
+    deletion_note = TriggerAdmin.deletion_note
 
     def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> type[TriggerForm]:
         # The form lays itself out and scopes its own choices, so the admin need not build one.

@@ -9,9 +9,9 @@ from calendars.models import Calendar
 from jobs.models import Job, JobState, Process
 from tenants.admin.workspace import actor_of
 from triggers.models import Firing, Outcome
+from triggers.recording import latest_of_trigger
 
 TROUBLE = (Outcome.MISSED, Outcome.PENDING_LIMIT, Outcome.NO_ROBOTS, Outcome.BACKING_OFF, Outcome.ERROR)
-from triggers.recording import latest_of_trigger
 
 
 def latest_job_state() -> Subquery:

@@ -9,7 +9,7 @@ from tenants import clock
 from triggers import scaling, validation
 from triggers.admin.forms import TriggerForm
 from triggers.admin.time_form import SCHEDULE_FIELDS
-from triggers.models import Kind, OnNonWorkingDay, Trigger
+from triggers.models import Kind, Trigger
 from triggers.upcoming import upcoming
 
 TIME_INPUTS = ("cron", "timezone", "calendar", "on_non_working_day", "working_day_of_month", "disable_at")
@@ -63,14 +63,4 @@ def _warnings(draft: Trigger) -> list[str]:
         validation.check_zone(draft.timezone, draft.calendar)
     except ValidationError as error:
         warnings += error.messages
-    if draft.working_day_of_month or draft.on_non_working_day in (
-        OnNonWorkingDay.NEXT,
-        OnNonWorkingDay.PREVIOUS,
-    ):
-        if draft.calendar is None:
-            warnings.append(_("With no calendar, every day counts as a working day."))
-        elif not draft.calendar.weekly_days_off:
-            warnings.append(
-                _("%s has no weekly days off, so weekends count as working days.") % draft.calendar
-            )
     return warnings

@@ -119,6 +119,9 @@ class DayRecord(Scoped):
             models.Index(fields=["trigger_id", "date"], name="day_record_by_trigger"),
         ]
 
+    def __str__(self) -> str:
+        return f"{self.trigger_name}, {self.date}"
+
 
 class Reminder(models.Model):
     """Something that a trigger must look at. It commits with the event, so that a crash cannot lose it."""
