@@ -2,14 +2,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock
 
-.PHONY: run test bench faults lint dev lock
+.PHONY: run test test-sqlite test-postgresql bench faults lint dev lock
 
 run: .venv/run.stamp
 	@exec $(BIN)/orchestrator up --demo $(ARGS)
 
-test: dev
-	TEST_DATABASE=sqlite $(BIN)/pytest $(ARGS)
-	TEST_DATABASE=postgresql $(BIN)/pytest $(ARGS)
+test: test-sqlite test-postgresql
+
+test-sqlite test-postgresql: test-%: dev
+	TEST_DATABASE=$* $(BIN)/pytest $(ARGS)
 
 bench: dev
 	$(BIN)/python -m benchmarks $(ARGS)
