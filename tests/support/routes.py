@@ -10,6 +10,7 @@ from django.db import connection, transaction
 from django.urls import get_resolver, resolve
 from django.utils.regex_helper import normalize
 
+from calendars.models import Calendar
 from jobs.models import Job
 from queues.models import Queue
 
@@ -36,6 +37,8 @@ class Route:
         """The one whose id the address takes, or whose rows it lists."""
         if "queue_id" in self.parameters:
             return Queue
+        if self.template.startswith("/api/v1/calendars/"):  # its history is read from another table
+            return Calendar
         if parent := getattr(self.view, "initkwargs", {}).get("triggers"):
             return parent
         if hasattr(self.view, "model_admin"):
