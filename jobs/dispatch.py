@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Exists, QuerySet
 
 from jobs.eligibility import Aim, full_machines, jobs_for, jobs_wanting_a_robot, open_jobs, robots_for
 from jobs.equipping import equip
@@ -38,9 +38,8 @@ def take_job(robot: Robot) -> Job | None:
 
 
 def has_work(robot: Robot) -> bool:
-    if _held_job(robot_id=robot.pk):
-        return True
-    return bool(_any_job_for(**_traits(robot))) and _may_start(robot)
+    held, waiting = _work_for.first(**_traits(robot)) or (False, False)
+    return held or (waiting and _may_start(robot))
 
 
 def robots_to_wake(idle: Collection[int]) -> set[int]:
@@ -98,8 +97,9 @@ def _held_job(robot_id: int) -> QuerySet[Job]:
 
 
 @prepared
-def _any_job_for(**traits: Any) -> QuerySet[Job, Any]:
-    return jobs_for(**traits).values_list("pk")[:1]
+def _work_for(**traits: Any) -> QuerySet[Robot, Any]:
+    held, waiting = Exists(open_jobs().filter(robot=traits["robot_id"])), Exists(jobs_for(**traits))
+    return Robot.objects.filter(pk=traits["robot_id"]).order_by().values_list(held, waiting)
 
 
 @prepared
