@@ -1,4 +1,3 @@
-import gc
 import logging
 from typing import Any
 
@@ -14,7 +13,6 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def handle(self, **options: Any) -> None:
-        gc.set_threshold(50_000)  # by default, each batch of triggers sets off dozens of collections
         services.require_broker()
         services.warn_unless_database_is_ready()
         stop = embedded.stop_on_signal()
