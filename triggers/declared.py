@@ -17,6 +17,7 @@ from tenants.alerts import raise_alert
 from tenants.editing import Edit
 from tenants.errors import Conflict
 from tenants.models import Severity
+from triggers import loading
 from triggers.models import QueueTrigger, Trigger
 
 SET_BY_PACKAGE = ("process", "queue", "min_items", "max_jobs", "items_per_job", "reassess_on_completion")
@@ -66,8 +67,7 @@ def check(edit: Edit[Trigger]) -> None:
 @receiver(versions_changing)
 def lock_triggers(processes: Iterable[Process], **kwargs: Any) -> None:
     # All of them: the same transaction may edit any next, and a scheduler locks a trigger before its process.
-    triggers = Trigger.objects.filter(process__in=processes)
-    list(locking.locked(triggers).order_by("pk").values_list("pk"))
+    loading.lock_ids(Trigger.objects.filter(process__in=processes))
 
 
 @receiver(version_changed)
