@@ -5,6 +5,7 @@ import json
 import logging
 import random
 import re
+import ssl
 import time
 import urllib.error
 import urllib.request
@@ -12,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date
 from decimal import Decimal
-from http.client import HTTPException, HTTPResponse
+from http.client import HTTPException, HTTPResponse, HTTPSConnection
 from pathlib import PurePath
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -24,7 +25,9 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 TIMEOUT_SECONDS = 60
+HANDSHAKE_SECONDS = 8
 LONGEST_PAUSE_SECONDS = 10
+NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")  # by OpenSSL's version
 # People copy the address from their browser, or from a call to the API.
 PAGE = re.compile(r"/(admin|api/v1|api/docs)(/.*)?$")
 
@@ -48,13 +51,35 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
         return None
 
 
+class _TlsConnection(HTTPSConnection):
+    """A plain HTTP server answers a handshake in HTTP, or takes it for half a request and stays silent."""
+
+    def connect(self) -> None:
+        usual, self.timeout = self.timeout, min(self.timeout or HANDSHAKE_SECONDS, HANDSHAKE_SECONDS)
+        try:
+            super().connect()
+        except OSError as error:
+            silent = isinstance(error, TimeoutError) and self.sock is not None
+            if silent or (isinstance(error, ssl.SSLError) and error.reason in NOT_TLS):
+                raise OSError(
+                    "it does not answer in TLS. If it serves plain HTTP, use http:// instead"
+                ) from None
+            raise
+        self.sock.settimeout(usual)
+
+
+class _Tls(urllib.request.HTTPSHandler):
+    def https_open(self, request: urllib.request.Request) -> HTTPResponse:
+        return self.do_open(_TlsConnection, request)
+
+
 class Server:
     def __init__(self, url: str, credential: str) -> None:
         self.url = _checked_url(url)
         self._credential = credential.strip()
         if not (self._credential.isascii() and self._credential.isprintable()):
             raise OrchestratorError("The key or token has characters that none has; copy it again.")
-        self._opener = urllib.request.build_opener(_NoRedirects)
+        self._opener = urllib.request.build_opener(_NoRedirects, _Tls)
 
     def call(self, path: str, body: Any = None, **options: Any) -> Any:
         """POST `body` as JSON, or GET when there is none. An empty answer is None."""
@@ -90,6 +115,7 @@ class Server:
 
 def persist(attempt: Callable[[], T], give_up: Callable[[Unavailable, int], bool] | None = None) -> T:
     """Repeat `attempt` through an outage, until `give_up(error, failures so far)` says otherwise."""
+    told = set()
     for failures in itertools.count(1):
         try:
             result = attempt()
@@ -97,7 +123,8 @@ def persist(attempt: Callable[[], T], give_up: Callable[[Unavailable, int], bool
         except Unavailable as error:
             if give_up and give_up(error, failures):
                 raise
-            if failures == 1:
+            if str(error) not in told:
+                told.add(str(error))
                 logger.warning("%s Trying again until it answers.", error)
             time.sleep(max(error.retry_after, _pause(failures)))
     if failures > 1:

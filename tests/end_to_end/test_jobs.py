@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.fleet import Fleet
 from tests.support.programs import wait_for
+from tests.support.server import agent
 
 GATED = """
 print("working")
@@ -94,6 +95,17 @@ def test_a_wrong_machine_key_gives_one_sentence(fleet):
     robot = fleet.server.robot("mach_wrong")
     assert robot.process.wait(60) == 1
     assert robot.output == "The machine key in ORCHESTRATOR_MACHINE_KEY is wrong or revoked.\n"
+
+
+def test_an_agent_that_asks_a_plain_port_for_https_says_so_even_if_the_server_starts_later(
+    new_server, tmp_path
+):
+    server = new_server()
+    robot = agent(server.url.replace("http:", "https:"), "key", "robot", "host", tmp_path / "agent")
+    server.robots.append(robot.start())
+    wait_for(lambda: "Connection refused" in robot.output)
+    server.start()
+    wait_for(lambda: "it does not answer in TLS. If it serves plain HTTP, use http://" in robot.output)
 
 
 def test_a_flood_of_output_keeps_head_and_tail_and_the_agent_small(fleet):
