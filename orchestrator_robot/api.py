@@ -1,3 +1,5 @@
+import time
+from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 from uuid import uuid4
@@ -8,10 +10,13 @@ from orchestrator_robot.transport import Server, persist
 
 # A fault that one request keeps causing is no outage, and waiting will not mend it.
 ATTEMPTS_AFTER_SERVER_ERROR = 8
+# By then the server would abandon the script's item, and forget the key that makes a repeat safe.
+# It is also what ends a script whose agent and server are both gone.
+PATIENCE_HOURS = 24
 
 
 class Api:
-    """/api/v1/ as a script sees it. A patient one waits for the server through outages."""
+    """/api/v1/ as a script sees it. A patient one waits for the server through an outage of up to a day."""
 
     def __init__(self, server: Server, patient: bool = False, masker: Masker | None = None) -> None:
         self.masker = masker or Masker([])
@@ -32,7 +37,10 @@ class Api:
         return found[0]["id"]
 
     def _call(self, path: str, body: Any, headers: dict[str, str]) -> Any:
-        return persist(lambda: self._server.call(f"api/v1/{path}", body, headers=headers), self._give_up)
+        attempt = partial(self._server.call, f"api/v1/{path}", body, headers=headers)
+        return persist(attempt, partial(self._give_up, time.time() + PATIENCE_HOURS * 3600))
 
-    def _give_up(self, error: Unavailable, failures: int) -> bool:
+    def _give_up(self, deadline: float, error: Unavailable, failures: int) -> bool:
+        if time.time() >= deadline:
+            raise Unavailable(f"{error} Gave up after {PATIENCE_HOURS} hours.", error.status) from None
         return not self._patient or (error.status == 500 and failures >= ATTEMPTS_AFTER_SERVER_ERROR)
