@@ -9,7 +9,8 @@ from orchestrator_robot import Job, Refused
 job = Job()
 inbox = Path(job.arguments["directory"]).expanduser() / "inbox"
 inbox.mkdir(parents=True, exist_ok=True)
-write_samples(inbox, job.arguments["samples"])
+if samples := job.arguments["samples"]:
+    write_samples(inbox, samples)
 
 queue = job.queue(job.arguments["queue"])
 queued = 0

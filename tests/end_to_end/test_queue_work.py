@@ -86,3 +86,17 @@ def test_the_invoice_examples_queue_each_file_once_and_file_it(fleet, tmp_path):
     assert fleet.run(producer, **where)["output_arguments"] == {"queued": 0}
     assert fleet.run(consumer, queue=queue["name"])["output_arguments"]["booked"] == 7
     assert [len(list((tmp_path / name).iterdir())) for name in ("inbox", "booked", "rejected")] == [0, 7, 1]
+
+
+def test_sample_invoices_do_not_pile_up_and_real_ones_are_kept(fleet, tmp_path):
+    inbox, booked = tmp_path / "inbox", tmp_path / "booked"
+    samples = [f"SAMPLE-20200101-{number:06}.csv" for number in range(205)]
+    for folder, names in ((inbox, samples[:197]), (booked, ["INV-1.csv", *samples])):
+        folder.mkdir()
+        for name in names:
+            (folder / name).touch()
+    fleet.robot()
+    producer = fleet.published(ROOT / "examples" / "invoice-producer", "invoice-producer")
+    job = fleet.run(producer, samples=8, directory=str(tmp_path), queue=fleet.queue()["name"])
+    assert job["output_arguments"] == {"queued": 200}
+    assert sorted(file.name for file in booked.iterdir()) == ["INV-1.csv", *samples[5:]]
