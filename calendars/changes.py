@@ -17,7 +17,6 @@ from tenants import audit, bulk, editing, locking
 from tenants.actor import Actor
 from tenants.editing import Edit, Editor
 from tenants.errors import Conflict
-from tenants.models import Tenant
 from tenants.rights import Right
 from tenants.tenancy import tenant_created
 
@@ -35,9 +34,8 @@ class CalendarEditor(Editor[Calendar]):
     options = ("move_triggers", "proposal")
 
     def lock(self, edit: Edit[Calendar]) -> None:
-        if "timezone" in edit.values:  # its triggers may move, and their editor locks the tenant
-            list(locking.locked(Tenant.objects.filter(pk=edit.actor.tenant.pk)).values_list("pk"))
-        super().lock(edit)
+        if not edit.adding:
+            lock(edit.actor, edit.obj)
 
     def before_change(self, edit: Edit[Calendar]) -> None:
         calendar_changing.send(Calendar, calendar=edit.obj)
@@ -58,11 +56,17 @@ class CalendarEditor(Editor[Calendar]):
 
     @transaction.atomic
     def delete(self, actor: Actor, obj: Calendar) -> None:
-        locking.lock(obj)
-        self.authorise(actor, obj)
+        lock(actor, obj)
         _store(actor, obj, {day.date: day for day in obj.days.all()}, {}, CHANGE_DAYS)
         super().delete(actor, obj)
         _require_reason(actor)  # last, so that nobody is asked for a reason only to be told it is in use
+
+
+def lock(actor: Actor, calendar: Calendar) -> None:
+    """For a change of it. That goes on to its triggers, and whoever changes triggers locks their tenant."""
+    actor.require(Right.OPERATE, calendar)
+    locking.lock(actor.tenant)
+    locking.lock(calendar)
 
 
 def change_days(
@@ -74,8 +78,7 @@ def change_days(
 
 @transaction.atomic
 def apply(actor: Actor, calendar: Calendar, proposal: Proposal) -> None:
-    locking.lock(calendar)
-    actor.require(Right.OPERATE, calendar)
+    lock(actor, calendar)
     _refuse_if_overtaken(calendar, proposal)
     weekly = proposal.weekly_days_off
     if weekly is not None and set(weekly) != set(calendar.weekly_days_off):
@@ -128,7 +131,7 @@ def _refuse_if_overtaken(calendar: Calendar, proposal: Proposal) -> None:
 
 
 def _require_reason(actor: Actor) -> None:
-    if not actor.reason and Tenant.objects.filter(pk=actor.tenant.pk, calendar_reason_required=True).exists():
+    if not actor.reason and actor.tenant.calendar_reason_required:
         raise ValidationError(
             {"reason": _("Give a reason: this tenant needs one for every calendar change.")}
         )

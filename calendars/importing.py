@@ -15,9 +15,7 @@ from calendars.formats.entries import Entry, Kind, Reading
 from calendars.formats.spreadsheets import AMBIGUOUS_ORDER, UNKNOWN_SHEET
 from calendars.models import Calendar, CalendarDay
 from calendars.proposals import IMPORT_DAYS, Proposal
-from tenants import locking
 from tenants.actor import Actor
-from tenants.rights import Right
 
 YEARS_BY_DEFAULT = 5
 
@@ -122,8 +120,7 @@ def run(
     leave_out: Collection[date] = (),
     include: Collection[date] = (),
 ) -> Plan:
-    locking.lock(calendar)
-    actor.require(Right.OPERATE, calendar)
+    changes.lock(actor, calendar)
     planned = plan(calendar, reading, mode, leave_out, include)
     if dry_run:
         changes.check_limits(calendar, planned.proposal)

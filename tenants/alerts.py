@@ -31,9 +31,12 @@ def raise_alert(severity: str, topic: str, about: Scoped, message: str, *, once:
         on_topic.filter(pk=alert.pk).update(count=F("count") + 1, **latest)
 
 
-def acknowledge(actor: Actor, alert: Alert) -> None:
-    actor.require(Right.OPERATE, alert)
-    Alert.objects.filter(pk=alert.pk, acknowledged_at=None).update(
-        acknowledged_at=clock.now(), acknowledged_by=actor.name
-    )
-    alert.refresh_from_db()
+def acknowledge(actor: Actor, *alerts: Alert) -> None:
+    for alert in alerts:
+        actor.require(Right.OPERATE, alert)
+    # Not in one transaction: a scheduler counts repeats in the order of its triggers, not of their alerts.
+    for alert in alerts:
+        Alert.objects.filter(pk=alert.pk, acknowledged_at=None).update(
+            acknowledged_at=clock.now(), acknowledged_by=actor.name
+        )
+        alert.refresh_from_db()

@@ -122,7 +122,7 @@ class Editor(Generic[M]):
 
     @transaction.atomic
     def delete(self, actor: Actor, obj: M) -> None:
-        locking.lock(obj)
+        self.lock(Edit(actor, obj, {}, adding=False))
         self.authorise(actor, obj)
         audit.record(actor, "delete", obj, before=self._for_audit(self.snapshot(obj)))
         try:

@@ -1,7 +1,6 @@
 """What people and programs do to triggers, beside editing them."""
 
 from datetime import datetime, timedelta
-from functools import partial
 from itertools import count
 from zoneinfo import ZoneInfo
 
@@ -16,8 +15,7 @@ from tenants.actor import Actor
 from tenants.errors import Conflict
 from tenants.models import Folder, Tenant
 from tenants.rights import Right
-from triggers import cron, due, evaluation, explaining, loading, recording, reminders
-from triggers.firing import fire
+from triggers import cron, evaluation, explaining, inline_firing, loading, recording, reminders
 from triggers.models import RUNNABLE_BY_HAND, Cause, Firing, Kind, Trigger
 from triggers.orders import order_for
 from triggers.progress import preview
@@ -83,6 +81,7 @@ def run_occurrence(actor: Actor, firing: Firing, scheduled_for: datetime | None 
 def set_paused(actor: Actor, scope: Tenant | Folder, paused: bool) -> None:
     """Pause all, or end the pause. The triggers' own enabled flags are left alone."""
     actor.require(Right.OPERATE, scope)
+    locking.lock(actor.tenant)
     locking.lock(scope)
     if scope.paused == paused:
         return
@@ -99,7 +98,7 @@ def _end_pause(triggers: QuerySet[Trigger]) -> None:
     # Recorded while the pause still stands, or a scheduler that was down would catch these runs up.
     now = clock.now()
     overdue = loading.lock_ids(triggers.filter(kind=Kind.TIME, next_fire_at__lte=now))
-    due.fire_each(overdue, partial(fire, now=now))
+    inline_firing.fire(overdue, now)
     for trigger_id in triggers.filter(kind=Kind.QUEUE, enabled=True).values_list("pk", flat=True):
         reminders.remind(trigger_id, Cause.RESUMED)
 

@@ -1,6 +1,5 @@
 """Queue triggers that a package's manifest declares."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -9,7 +8,7 @@ from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
 from jobs.models import Process
-from jobs.signals import version_changed, versions_changing
+from jobs.signals import version_changed
 from queues.models import Queue
 from tenants import editing, locking
 from tenants.actor import Actor
@@ -17,7 +16,6 @@ from tenants.alerts import raise_alert
 from tenants.editing import Edit
 from tenants.errors import Conflict
 from tenants.models import Severity
-from triggers import loading
 from triggers.models import QueueTrigger, Trigger
 
 SET_BY_PACKAGE = ("process", "queue", "min_items", "max_jobs", "items_per_job", "reassess_on_completion")
@@ -62,12 +60,6 @@ def check(edit: Edit[Trigger]) -> None:
     elif edit.changes("process", "queue") and trigger.queue and _is_declared(trigger.process, trigger.queue):
         message = _("The package declares this trigger. Add it on the process's Package requirements page.")
         raise ValidationError({"queue": message})
-
-
-@receiver(versions_changing)
-def lock_triggers(processes: Iterable[Process], **kwargs: Any) -> None:
-    # All of them: the same transaction may edit any next, and a scheduler locks a trigger before its process.
-    loading.lock_ids(Trigger.objects.filter(process__in=processes))
 
 
 @receiver(version_changed)

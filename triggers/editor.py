@@ -1,10 +1,8 @@
 """Creating, changing and deleting triggers. What was due is settled first, and the past is never fired."""
 
 from datetime import datetime
-from functools import partial
 
 from django.core.exceptions import ValidationError
-from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -13,8 +11,7 @@ from jobs.making import CountBy
 from tenants import clock, locking
 from tenants.actor import Actor
 from tenants.editing import Edit, Editor
-from tenants.models import Tenant
-from triggers import beat_rows, declared, due, evaluation, firing, reminders, validation
+from triggers import beat_rows, evaluation, firing, inline_firing, reminders, validation
 from triggers.models import Cause, Kind, Target, Trigger
 from triggers.progress import Progress
 
@@ -70,14 +67,10 @@ class TriggerEditor(Editor[Trigger]):
     def fields_of(self, obj: Trigger) -> tuple[str, ...]:
         return self.fields + (TIME_FIELDS if obj.kind == Kind.TIME else QUEUE_FIELDS)
 
-    def read_only(self, obj: Trigger) -> tuple[str, ...]:
-        return declared.SET_BY_PACKAGE if obj.declared else ()
-
     def lock(self, edit: Edit[Trigger]) -> None:
-        # The tenant for its zone; a new calendar so that no edit of it overlooks this trigger.
-        list(locking.locked(Tenant.objects.filter(pk=edit.actor.tenant.pk)).values_list("pk"))
+        locking.lock(edit.actor.tenant)  # which edits of calendars take too, so none overlooks this trigger
         if calendar := edit.values.get("calendar"):
-            fresh = locking.locked(Calendar.objects.filter(pk=calendar.pk)).first()
+            fresh = Calendar.objects.filter(pk=calendar.pk).first()
             edit.values = {**edit.values, "calendar": fresh or calendar}
         super().lock(edit)
 
@@ -89,8 +82,7 @@ class TriggerEditor(Editor[Trigger]):
     def complete(self, edit: Edit[Trigger]) -> None:
         trigger = edit.obj
         if not trigger.timezone:
-            own_zone = trigger.calendar and trigger.calendar.timezone
-            trigger.timezone = own_zone or Tenant.objects.get(pk=edit.actor.tenant.pk).zone
+            trigger.timezone = (trigger.calendar or edit.actor.tenant).zone
         if not trigger.count_jobs_by:
             trigger.count_jobs_by = CountBy.PROCESS if trigger.kind == Kind.TIME else CountBy.TRIGGER
         if trigger.disable_at and timezone.is_naive(trigger.disable_at):
@@ -125,11 +117,6 @@ class TriggerEditor(Editor[Trigger]):
         elif trigger.enabled and _only_working_days_change(edit):
             firing.fire([trigger], edit.at, moved=True, catch_up=False)
 
-    @transaction.atomic
-    def delete(self, actor: Actor, obj: Trigger) -> None:
-        self.lock(Edit(actor, obj, {}, adding=False))
-        super().delete(actor, obj)
-
     def remove(self, actor: Actor, obj: Trigger) -> None:
         _settle(obj, clock.now())
         obj.delete()
@@ -139,7 +126,7 @@ class TriggerEditor(Editor[Trigger]):
 def _settle(trigger: Trigger, now: datetime) -> bool:
     """Fire what is due under the stored settings, if it has a schedule to keep."""
     if keeps_time := trigger.kind == Kind.TIME and trigger.enabled:
-        due.fire_each([trigger.pk], partial(firing.fire, now=now))
+        inline_firing.fire([trigger.pk], now)
     return keeps_time
 
 

@@ -1,7 +1,6 @@
 """What triggers do when something below them changes."""
 
 from datetime import timedelta
-from functools import partial
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -25,7 +24,7 @@ from tenants.errors import Conflict
 from tenants.models import Tenant
 from tenants.prepared import prepared
 from tenants.tenancy import tenant_changed
-from triggers import beat_rows, due, firing, loading
+from triggers import beat_rows, inline_firing, loading
 from triggers.models import Cause, Kind, Trigger
 from triggers.reminders import remind
 from triggers.zone_changes import follow_zone
@@ -71,14 +70,12 @@ def on_job_over(job: Job, **kwargs: Any) -> None:
 @receiver(calendar_changing)
 def settle_under_old_days(calendar: Calendar, **kwargs: Any) -> None:
     loading.lock_ids(calendar.triggers.all())
-    due.fire_each(_enabled(calendar=calendar, kind=Kind.TIME), partial(firing.fire, now=clock.now()))
+    inline_firing.fire(_enabled(calendar=calendar, kind=Kind.TIME), clock.now())
 
 
 @receiver(calendar_changed)
 def follow_new_days(calendar: Calendar, **kwargs: Any) -> None:
-    due.fire_each(
-        _enabled(calendar=calendar, kind=Kind.TIME), partial(firing.fire, now=clock.now(), moved=True)
-    )
+    inline_firing.fire(_enabled(calendar=calendar, kind=Kind.TIME), clock.now(), moved=True)
     for trigger_id in _enabled(calendar=calendar, kind=Kind.QUEUE):
         remind(trigger_id, Cause.CALENDAR)
 

@@ -18,11 +18,10 @@ from calendars import changes, exporting, importing, running_out
 from calendars.api import serializers as shapes
 from calendars.formats.entries import Reading
 from calendars.models import Calendar, CalendarDay
-from tenants import editing, locking
+from tenants import editing
 from tenants.actor import Actor
 from tenants.api.base import ConfigurationViewSet
 from tenants.api.pagination import Pages
-from tenants.rights import Right
 
 REASON = OpenApiParameter("reason", str, description="For the audit log.")
 
@@ -92,8 +91,7 @@ class CalendarViewSet(ConfigurationViewSet):
     @transaction.atomic
     def remove_day(self, request: Request, pk: str, date: str) -> Response:
         calendar = self.get_object()
-        self.actor.require(Right.OPERATE, calendar)
-        locking.lock(calendar)
+        changes.lock(self.actor, calendar)
         try:
             day = get_object_or_404(calendar.days, date=DateField().run_validation(date))
         except ValidationError:

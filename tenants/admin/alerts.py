@@ -2,7 +2,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.contrib import admin, messages
-from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
@@ -63,11 +62,9 @@ class AlertAdmin(ScopedAdmin):
         alerts.acknowledge(actor_of(request), alert)
 
     @admin.action(description=_("Acknowledge selected alerts"), permissions=["operate"])
-    @transaction.atomic
     def acknowledge_selected(self, request: HttpRequest, chosen: QuerySet[Alert]) -> None:
-        still_open = list(chosen.filter(acknowledged_at=None).order_by("pk"))
-        for alert in still_open:
-            alerts.acknowledge(actor_of(request), alert)
+        still_open = list(chosen.filter(acknowledged_at=None))
+        alerts.acknowledge(actor_of(request), *still_open)
         messages.success(request, _("Alerts acknowledged: %d.") % len(still_open))
 
     @admin.display(description=_("severity"))

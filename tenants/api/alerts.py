@@ -1,4 +1,3 @@
-from django.db import transaction
 from drf_spectacular.utils import extend_schema
 from rest_framework import status
 from rest_framework.decorators import action
@@ -67,8 +66,5 @@ class AlertViewSet(HistoryViewSet):
     @action(["POST"], detail=False, url_path="bulk-acknowledge")
     def bulk_acknowledge(self, request: Request) -> Response:
         """Close several alerts, or none."""
-        chosen = self.read(AcknowledgeSerializer)["alerts"]
-        with transaction.atomic():
-            for alert in sorted(chosen, key=lambda alert: alert.pk):
-                alerts.acknowledge(self.actor, alert)
+        alerts.acknowledge(self.actor, *self.read(AcknowledgeSerializer)["alerts"])
         return Response(status=status.HTTP_204_NO_CONTENT)

@@ -9,10 +9,16 @@ import pytest
 from django.db import connection, transaction
 
 from calendars.changes import calendar_changing
+from jobs import making
+from jobs.models import Job
+from orchestrator_site.configuration import applying, document
 from tenants import locking
+from tenants.alerts import raise_alert
+from tenants.models import Alert
 from tests.support.consumers import work
 from tests.support.programs import wait_for
 from tests.support.threads import together
+from tests.support.time import utc
 from triggers import evaluation, reminders
 from triggers.models import Trigger
 
@@ -51,6 +57,96 @@ def test_a_process_and_then_its_trigger_are_edited_as_the_trigger_fires(clock, w
         scheduler_ticks()
         world.update(trigger, description="edited")
     assert [job.priority for job in world.jobs(trigger)] == [70]
+
+
+def bulk(action):
+    def through_the_api(world, client, ids):
+        return world.api().post("/api/v1/triggers/bulk/", {"action": action, "triggers": ids})
+
+    return through_the_api
+
+
+def delete_in_the_admin(world, client, ids):
+    chosen = {"action": "delete_selected", "_selected_action": ids, "post": "yes"}
+    client.post("/admin/triggers/trigger/", chosen)
+
+
+def disable_through_odata(world, client, ids):
+    world.api().post("/odata/ProcessSchedules/SetEnabled", {"enabled": False, "scheduleIds": ids})
+
+
+def disable_from_a_file(world, client, ids):
+    entries = [
+        f"- {{name: {each}, process: {each.process}, cron: '{each.cron}', enabled: false}}"
+        for each in Trigger.objects.filter(pk__in=ids).order_by("pk")
+    ]
+    applying.apply(world.actor, document.parse("\n".join(["time_triggers:", *entries])))
+
+
+@contextmanager
+def after_each_job_is_made(action):
+    insert = making.bulk.insert
+
+    def inserting(rows):
+        insert(rows)
+        if rows and isinstance(rows[0], Job):
+            action()
+
+    with mock.patch.object(making.bulk, "insert", inserting):
+        yield
+
+
+@pytest.mark.parametrize(
+    "change",
+    [bulk("delete"), bulk("disable"), delete_in_the_admin, disable_through_odata, disable_from_a_file],
+)
+@pytest.mark.parametrize(
+    "processes",
+    [[0, 0], [1, 0, 0, 1]],
+    ids=["of one process", "of processes that have other triggers"],
+)
+def test_several_triggers_are_changed_in_the_second_that_they_are_due(
+    clock, world, client, change, processes
+):
+    two = [world.process(), world.process()]
+    triggers = [world.time_trigger(process=two[index], count_jobs_by="trigger") for index in processes]
+    clock.set("2027-01-04 09:00")
+    client.force_login(world.admin)
+    with rival(clock.tick) as scheduler_ticks, after_each_job_is_made(scheduler_ticks):
+        change(world, client, [trigger.pk for trigger in triggers[:2]])
+    clock.tick()
+    assert Trigger.objects.filter(enabled=True).count() == len(triggers) - 2
+    assert [len(world.jobs(trigger)) for trigger in triggers] == [1] * len(triggers)
+
+
+def test_a_calendar_is_edited_as_its_due_triggers_are_changed(clock, world):
+    calendar, process = world.calendar(), world.process()
+    first, second = (world.time_trigger(process=process, calendar=calendar) for _ in range(2))
+    clock.set("2027-01-04 09:00")
+    with rival(lambda: world.add_days(calendar, "2027-01-05")) as calendar_is_edited, transaction.atomic():
+        locking.lock(world.tenant)  # as the editor does, before it locks the trigger
+        locking.lock(second)
+        calendar_is_edited()
+        world.update(second, enabled=False)
+    first.refresh_from_db()
+    assert first.next_run_at == utc("2027-01-06 09:00")
+
+
+def test_several_alerts_are_acknowledged_as_they_repeat_in_another_order(world):
+    def repeat(topic):
+        raise_alert("warn", topic, world.tenant, "Again")
+
+    repeat("first")
+    repeat("second")
+    api, ids = world.api(), list(Alert.objects.filter(message="Again").values_list("pk", flat=True))
+    with (
+        rival(lambda: api.post("/api/v1/alerts/bulk-acknowledge/", {"alerts": ids})) as both_are_acknowledged,
+        transaction.atomic(),
+    ):
+        repeat("second")
+        both_are_acknowledged()
+        repeat("first")
+    assert not Alert.objects.filter(pk__in=ids, acknowledged_at=None).exists()
 
 
 def test_a_trigger_is_edited_as_its_calendar_moves_to_another_zone(world):

@@ -1,0 +1,33 @@
+"""Firing from inside a change, which must settle what is due and cannot leave that to the scheduler.
+
+Firing locks the trigger's process, and the change may go on to other triggers. If a scheduler held one of
+those while it waited for the process, neither could go on. So a change first takes all the triggers of the
+process, which schedulers then skip. It can take them out of order because it holds the tenant's lock, as
+does everything else that waits for more than one trigger.
+"""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from django.db.models import Q
+from django.dispatch import receiver
+
+from jobs.models import Process
+from jobs.signals import versions_changing
+from triggers import due, firing, loading
+from triggers.models import Trigger
+
+
+def fire(ids: Sequence[int], now: datetime, *, moved: bool = False) -> None:
+    """The caller holds the locks of the tenant and of these enabled time triggers."""
+    # A broken trigger's cursor says when it is tried again, not what it owes.
+    may_make_jobs = Q() if moved else Q(next_fire_at__lte=now) | ~Q(error="")
+    lock_triggers_of(Trigger.objects.filter(may_make_jobs, pk__in=ids).values_list("process", flat=True))
+    due.fire_each(ids, partial(firing.fire, now=now, moved=moved))
+
+
+@receiver(versions_changing)
+def lock_triggers_of(processes: Iterable[Process | int], **kwargs: Any) -> None:
+    loading.lock_ids(Trigger.objects.filter(process__in=processes))
