@@ -3,8 +3,8 @@ import re
 import pytest
 
 from calendars.models import Calendar, CalendarChange
-from tests.calendars.test_trail import table
 from tests.support.browser import signed_in
+from tests.support.samples import exported_rows
 
 CALENDARS, CHANGES = "/admin/calendars/calendar/", "/admin/calendars/calendarchange/"
 
@@ -62,7 +62,9 @@ def test_an_export_holds_what_the_list_shows_whichever_folder_is_chosen(world, c
     session["folder"] = world.folder.pk
     session.save()
     assert "Added 2027-01-20" in client.get(f"{CHANGES}?kind=dates").text
-    assert [row["date"] for row in table(client.get(f"{CHANGES}export/?kind=dates"))] == ["2027-01-20"]
+    assert [row["date"] for row in exported_rows(client.get(f"{CHANGES}export/?kind=dates"))] == [
+        "2027-01-20"
+    ]
 
 
 def test_a_mistyped_filter_says_so_and_finds_nothing(client, calendar):
@@ -75,8 +77,10 @@ def test_a_past_calendar_and_a_difference_are_exported(clock, world, client, cal
     clock.set("2027-01-10")
     world.remove_days(calendar, "2027-01-20")
     past = f"{CHANGES}past/?calendar={calendar.pk}&as=csv"
-    assert [row["date"] for row in table(client.get(f"{past}&at=2027-01-05T00:00"))] == ["2027-01-20"]
-    assert [row["action"] for row in table(client.get(f"{past}&since=2027-01-05T00:00"))] == ["removed"]
+    assert [row["date"] for row in exported_rows(client.get(f"{past}&at=2027-01-05T00:00"))] == ["2027-01-20"]
+    assert [row["action"] for row in exported_rows(client.get(f"{past}&since=2027-01-05T00:00"))] == [
+        "removed"
+    ]
 
 
 def test_a_skipped_run_links_to_the_change_behind_it(clock, world, calendar):

@@ -4,12 +4,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from calendars import running_out
 from calendars.models import Calendar
 from tenants.models import Alert, AuditEntry
-
-FEED = """BEGIN:VCALENDAR
-BEGIN:VEVENT\nDTSTART:20270208\nSUMMARY:Carnival [Not a public holiday]\nEND:VEVENT
-BEGIN:VEVENT\nDTSTART:20270501\nSUMMARY:May Day\nEND:VEVENT
-BEGIN:VEVENT\nDTSTART:20271225\nSUMMARY:Christmas\nEND:VEVENT
-END:VCALENDAR"""
+from tests.support.samples import HOLIDAY_FEED
 
 
 @pytest.fixture
@@ -78,7 +73,7 @@ def test_a_tenant_can_require_a_reason_on_every_path(world, api, url):
         api.delete(f"{url}days/2027-12-24/"),
         api.patch(url, {"weekly_days_off": ["sun"]}),
         api.patch(url, {"timezone": "Asia/Tokyo"}),
-        upload(api, url, FEED),
+        upload(api, url, HOLIDAY_FEED),
         api.delete(url),
     ]
     assert [(each.status_code, "reason" in each.json()) for each in refusals] == [(400, True)] * 6
@@ -105,7 +100,7 @@ def test_two_editors_merge_unless_they_touch_the_same_date(api, url):
 
 
 def test_a_dry_run_tells_what_would_change_and_stores_nothing(api, url):
-    result = upload(api, url, FEED, mode="replace", dry_run=True).json()
+    result = upload(api, url, HOLIDAY_FEED, mode="replace", dry_run=True).json()
     assert [dates(result[effect]) for effect in ("added", "removed", "renamed", "left_out")] == [
         ["2027-05-01"],
         ["2027-12-24"],
@@ -116,7 +111,7 @@ def test_a_dry_run_tells_what_would_change_and_stores_nothing(api, url):
 
 
 def test_entries_can_be_left_out_and_observances_taken_in(api, url):
-    upload(api, url, FEED, leave_out=["2027-05-01"], include=["2027-02-08"])
+    upload(api, url, HOLIDAY_FEED, leave_out=["2027-05-01"], include=["2027-02-08"])
     assert stored(api, url) == ["2027-02-08", "2027-12-24", "2027-12-25"]
 
 

@@ -11,8 +11,8 @@ from calendars.proposals import Proposal
 from jobs.models import Job
 from orchestrator_site import retention
 from tenants.actor import Actor
-from tests.calendars.test_api import FEED
 from tests.support.browser import assert_usable, shown
+from tests.support.samples import HOLIDAY_FEED
 from triggers.models import Firing
 
 
@@ -119,7 +119,7 @@ def test_an_edit_that_would_undo_someone_elses_is_refused_and_kept_on_the_page(
 def test_an_import_saves_only_the_ticked_lines(browse, calendar, operator):
     page = browse(operator, address(calendar, "import_days"))
     shown(page).get_by_label("Replace").check()
-    upload(page, FEED)
+    upload(page, HOLIDAY_FEED)
     expect(page.get_by_label("Carnival")).not_to_be_checked()
     page.get_by_label("May Day").uncheck()
     assert_usable(page)

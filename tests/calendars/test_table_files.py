@@ -1,12 +1,11 @@
 import datetime as dt
-import io
 
-import openpyxl
 import pytest
 from django.core.exceptions import ValidationError
 
 from calendars.formats.entries import Kind
 from calendars.formats.files import MAX_FILE_BYTES, read_file
+from tests.support.samples import workbook
 
 
 def read(content, **options):
@@ -16,17 +15,6 @@ def read(content, **options):
 
 def days(content, **options):
     return {str(entry.date): entry.name for entry in read(content, **options).entries}
-
-
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    file = io.BytesIO()
-    book.save(file)
-    return file.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -236,7 +224,7 @@ def test_a_weekday_column_that_is_the_date_again_is_passed_over():
 
 
 def test_one_sheet_of_a_workbook_can_be_chosen():
-    data = workbook(UK=[[dt.date(2027, 5, 3)]], US=[[dt.date(2027, 7, 5)]])
+    data = workbook(Empty=[], UK=[[dt.date(2027, 5, 3)]], US=[[dt.date(2027, 7, 5)]])
     assert read(data).notes == ["Sheets read: UK, US. To import only one, name it."]
     assert list(days(data, sheet="us")) == ["2027-07-05"]
     with pytest.raises(ValidationError, match=r"no sheet “FR”. Its sheets: UK, US"):
@@ -245,6 +233,7 @@ def test_one_sheet_of_a_workbook_can_be_chosen():
 
 def test_every_sheet_of_a_workbook_is_read():
     data = workbook(
+        Empty=[],
         About=[["Our holidays"]],
         This=[["Data", "Feriado"], [dt.date(2027, 1, 2), "One"], [], ["Fonte: 2 bancos"]],
         Next=[[dt.date(2028, 1, 2), "Two"]],

@@ -1,12 +1,10 @@
-import csv
-import io
-
 import pytest
 from django.db import DatabaseError, connection, transaction
 
 from calendars.models import CalendarChange, ChangedDate
 from jobs.models import Job
 from tenants.models import AuditEntry
+from tests.support.samples import exported_rows
 from triggers import control
 from triggers.models import Firing
 
@@ -34,10 +32,6 @@ def latest(client):
 def runs_of(client, change):
     records = client.get(f"/api/v1/day-records/?change={change}").json()["results"]
     return sorted((each["date"], each["outcome"], each["moved_to"]) for each in records)
-
-
-def table(response):
-    return list(csv.DictReader(io.StringIO(b"".join(response.streaming_content).decode("utf-8-sig"))))
 
 
 def test_changes_are_found_by_calendar_actor_date_and_time(clock, world, calendar, auditor):
@@ -92,14 +86,14 @@ def test_a_change_of_many_dates_is_one_row_that_opens_into_them(world, calendar,
 def test_exports_hold_the_filtered_rows_and_no_formulas(api, calendar, auditor):
     put = [{"date": "2027-03-01", "name": "=1+1"}, {"date": "2027-03-02"}]
     api.post(f"/api/v1/calendars/{calendar.pk}/edit/", {"put": put, "reason": "@cmd"})
-    (row,) = table(auditor.get(f"{CHANGES}export/?date=2027-03-01"))
+    (row,) = exported_rows(auditor.get(f"{CHANGES}export/?date=2027-03-01"))
     assert (row["date"], row["action"], row["name"], row["reason"]) == (
         "2027-03-01",
         "added",
         "'=1+1",
         "'@cmd",
     )
-    rows = table(auditor.get("/api/v1/audit/export/?action=change_days"))
+    rows = exported_rows(auditor.get("/api/v1/audit/export/?action=change_days"))
     assert [(row["field"], row["reason"]) for row in rows] == [
         ("2027-03-01", "'@cmd"),
         ("2027-03-02", "'@cmd"),

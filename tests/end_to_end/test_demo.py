@@ -10,8 +10,9 @@ import httpx
 import psutil
 import pytest
 
-from tests.support.fleet import ROOT, install, install_wheel_of, signed_in
-from tests.support.programs import need, wait_for
+from tests.support.browser import admin_page
+from tests.support.installing import install, install_wheel_of
+from tests.support.programs import ROOT, need, wait_for
 
 
 def successful(server, process):
@@ -61,7 +62,7 @@ def test_the_demo_runs_both_triggers_and_ctrl_c_leaves_no_process(
     wait_for(lambda: successful(server, "invoice-consumer"), 120)
     assert list((server.home / "invoices" / "booked").iterdir())
 
-    page = signed_in(chromium, server)
+    page = admin_page(chromium, server)
     page.goto(f"{server.url}/admin/jobs/job/")
     for trigger in ("Collect invoices", "Book invoices"):
         page.get_by_role("row").filter(has_text=trigger).filter(has_text="Successful").first.wait_for()

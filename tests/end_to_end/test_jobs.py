@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from tests.support.fleet import Fleet
-from tests.support.programs import wait_for
+from tests.support.programs import has_ended, wait_for
 from tests.support.server import agent
 
 GATED = """
@@ -49,13 +49,6 @@ def start_gated(fleet, gate):
 
 def runs(gate):
     return len(gate.with_suffix(".runs").read_text().split())
-
-
-def gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_arguments_go_in_and_outputs_and_the_log_come_back(fleet):
@@ -146,7 +139,7 @@ child.wait()
     fleet.api.post(f"jobs/{job['id']}/stop/", strategy="kill")
     job = fleet.ended(job)
     assert (job["state"], job["output_arguments"]) == ("stopped", {"step": 1})
-    assert [gone(int(pid)) for pid in fleet.log(job).split()[:2]] == [True, True]
+    assert [has_ended(int(pid)) for pid in fleet.log(job).split()[:2]] == [True, True]
 
 
 def test_a_suspended_job_frees_its_robot_and_resumes_with_its_state(fleet):
@@ -218,7 +211,7 @@ for item in job.items({queue["id"]}):
     robot.start()
     assert "Outcome unknown" in fleet.ended(job)["info"]
     gate.touch()
-    wait_for(lambda: gone(int(fleet.log(job).split()[0])))
+    wait_for(lambda: has_ended(int(fleet.log(job).split()[0])))
     assert [item["status"] for item in fleet.items(queue)] == ["successful", "new"]
 
 

@@ -2,9 +2,10 @@
 
 import subprocess
 
-from tests.support.fleet import ROOT, install_wheel_of, signed_in
+from tests.support.browser import admin_page
+from tests.support.installing import install_wheel_of
 from tests.support.packages import write_package, write_wheel
-from tests.support.programs import wait_for
+from tests.support.programs import ROOT, wait_for
 
 BUILDING = "Building the environment"
 LOCAL_WHEELS = '[tool.uv]\nno-index = true\nfind-links = ["wheels"]'
@@ -85,7 +86,7 @@ def test_publish_goes_to_the_folder_named(fleet, tmp_path):
 
 
 def add_declared_trigger(fleet, chromium, process):
-    page = signed_in(chromium, fleet.server)
+    page = admin_page(chromium, fleet.server)
     page.goto(f"{fleet.server.url}/admin/jobs/process/{process['id']}/change/")
     page.locator("#page-buttons").get_by_role("link", name="Package requirements").click()
     page.get_by_role("button", name="Add trigger").click()

@@ -2,9 +2,9 @@
 
 import sys
 
-from tests.support.fleet import ENDED, ROOT
+from tests.support.fleet import ENDED
 from tests.support.packages import write_package
-from tests.support.programs import wait_for
+from tests.support.programs import ROOT, wait_for
 
 
 def test_60_items_start_exactly_3_jobs_and_each_is_processed_once(fleet):

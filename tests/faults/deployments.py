@@ -7,18 +7,16 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, closing, contextmanager, suppress
-from pathlib import Path
 
 import httpx
 import psutil
 import psycopg
 
-from tests.support.programs import Postgres, free_port, need, wait_for
+from tests.support.programs import ROOT, Postgres, free_port, has_ended, need, wait_for
 from tests.support.server import BIN, Program, agent, environment
 
 PATIENCE = 240  # seconds for anything that must happen; only a failing run waits so long
 METRICS_TOKEN = "fault-run"
-ROOT = Path(__file__).parents[2]
 
 
 class Service:
@@ -201,7 +199,7 @@ class Cluster(Deployment):
         for member in family:
             with suppress(psutil.NoSuchProcess):
                 member.kill()
-        wait_for(lambda: all(map(_dead, family)), PATIENCE)
+        wait_for(lambda: all(has_ended(member.pid) for member in family), PATIENCE)
         # It takes an uncollected zombie for a live server.
         for stale in (
             self.postgres.folder / "data" / "postmaster.pid",
@@ -233,9 +231,3 @@ class Cluster(Deployment):
             self.folder,
         ]
         return self._add(Program(command, self.env, self.folder / "redis.log"), "Ready to accept")
-
-
-def _dead(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() == psutil.STATUS_ZOMBIE
-    return True

@@ -1,4 +1,4 @@
-from jobs import job_tokens, logs, machine_keys
+from jobs import logs, machine_keys
 from tenants.models import Folder
 
 JOBS = "/api/v1/jobs/"
@@ -15,7 +15,8 @@ def test_a_machines_key_is_shown_once_and_can_be_replaced_and_revoked(api):
     assert (machine["runtimes"], machine["folders"]) == (10, [])
     assert machine_keys.machine_with(machine["key"]).name == "Farm"
     assert "key" not in api.get(url).json()
-    assert "key" not in api.put(url, machine).json()
+    put_back = api.put(url, machine)
+    assert (put_back.status_code, "key" in put_back.json()) == (200, False)
 
     new_key = api.post(f"{url}key/").json()["key"]
     assert machine_keys.machine_with(machine["key"]) is None
@@ -110,7 +111,7 @@ def test_a_jobs_token_reaches_its_folders_jobs_and_no_configuration(world, api):
     job = running_job(world, api)
     api.post(JOBS, {"process": world.process(folder=world.create(Folder)).pk})
 
-    api.credentials(HTTP_AUTHORIZATION=f"Bearer {job_tokens.token_for(job)}")
+    api = world.job_api(job)
 
     assert [each["id"] for each in api.get(JOBS).json()["results"]] == [job.pk]
     assert api.get("/api/v1/processes/").status_code == 401

@@ -4,7 +4,6 @@ import uuid
 import zipfile
 
 import pytest
-from rest_framework.test import APIClient
 
 from jobs import control, machine_keys
 from jobs.briefing import briefing_for
@@ -12,6 +11,7 @@ from jobs.models import Package, Process
 from jobs.packages import storage
 from tenants.models import AuditEntry, Folder
 from tests.support.packages import manifest, package, zipped
+from tests.support.world import api_with
 
 
 def upload(api, file, **fields):
@@ -131,7 +131,7 @@ def test_a_machine_downloads_only_the_package_of_a_job_that_it_runs(world, api):
 
     def download(machine):
         key = machine_keys.issue_key(world.actor, machine)
-        return APIClient().get(f"/api/robot/jobs/{job.pk}/package/", HTTP_AUTHORIZATION=f"Bearer {key}")
+        return api_with(key).get(f"/api/robot/jobs/{job.pk}/package/")
 
     assert download(job.robot.machine).getvalue() == storage.path_of(job.package).read_bytes()
     assert download(world.machine()).status_code == 404

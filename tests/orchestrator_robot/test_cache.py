@@ -43,7 +43,9 @@ def test_a_failed_build_is_tried_again(tmp_path):
 
     with pytest.raises(PackageError):
         used(tmp_path, 1, build=failing_build)
-    assert used(tmp_path, 1).environment.python.exists()
+    builds = []
+    version = used(tmp_path, 1, build=lambda each: builds.append(build(each)))
+    assert (len(builds), version.environment.python.exists()) == (1, True)
 
 
 def test_only_the_three_versions_last_used_are_kept_and_those_in_use(tmp_path):

@@ -37,6 +37,7 @@ def test_cutting_the_output_never_changes_the_log():
 def test_a_secret_is_masked_as_programs_print_it(spell):
     secret = 'first "line" é\nsecond\\line'
     text = logged([spell(secret).encode()], [secret])
+    assert "********" in text
     assert "first" not in text
     assert "second" not in text
 

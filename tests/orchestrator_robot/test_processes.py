@@ -1,12 +1,11 @@
 import os
 import sys
-from contextlib import suppress
 
-import psutil
 import pytest
 
 from orchestrator_robot.errors import Killed, OrchestratorError
 from orchestrator_robot.processes import Runner
+from tests.support.programs import has_ended
 
 # One child drops its environment. The other starts a daemon, in a session of its own, and exits.
 FAMILY = """
@@ -22,11 +21,7 @@ time.sleep(int(sys.argv[1]))
 
 
 def survivors(output):
-    alive = []
-    for pid in map(int, output.split()):
-        with suppress(psutil.NoSuchProcess):
-            alive += [pid] if psutil.Process(pid).status() != psutil.STATUS_ZOMBIE else []
-    return alive
+    return [pid for pid in map(int, output.split()) if not has_ended(pid)]
 
 
 def test_a_kill_ends_every_descendant(tmp_path):

@@ -1,11 +1,12 @@
 import re
 from functools import partial
-from pathlib import Path
 
 import httpx
 from django.core.wsgi import get_wsgi_application
 
-GUIDE = Path(__file__).parents[2] / "docs" / "api.md"
+from tests.support.programs import ROOT
+
+GUIDE = ROOT / "docs" / "api.md"
 
 
 def test_the_guides_examples_run_in_order(world, monkeypatch):

@@ -1,23 +1,16 @@
 import os
 import shutil
 import sys
-import zipfile
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from tests.support.packages import package
 from tests.support.programs import wait_for
 from tests.support.server import Api, Server, new_database_url
 
 # Proves that the package, the secret and the key that opens it have all come back.
 SCRIPT = "import os, sys; sys.exit(os.environ['BANK'] != 'open sesame')"
-MANIFEST = f"""
-[project]
-name = "payroll"
-version = "1.0"
-[tool.orchestrator]
-command = ["python", "-c", "{SCRIPT}"]
-"""
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -53,9 +46,7 @@ def original(request, tmp_path_factory, client_programs_on_the_path):
 
 
 def publish_payroll(server):
-    with zipfile.ZipFile(package := server.folder / "payroll.zip", "w") as archive:
-        archive.writestr("pyproject.toml", MANIFEST)
-    server.api.call("POST", "packages/", files={"file": package.read_bytes()})
+    server.api.call("POST", "packages/", files={"file": package(SCRIPT, name="payroll").read()})
     [process] = server.api.list("processes/")
     secret = server.api.post("secrets/", name="BANK", value="open sesame")
     return server.api.patch(f"processes/{process['id']}/", secrets=[secret["id"]])

@@ -1,9 +1,10 @@
 import tomllib
-from pathlib import Path
 
 from django.apps import apps
 
-PROJECT = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())
+from tests.support.programs import ROOT
+
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 LAYERS = PROJECT["tool"]["importlinter"]["contracts"][0]["layers"]  # the top one first
 
 

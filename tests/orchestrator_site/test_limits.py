@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from tests.support.programs import wait_for
+from tests.support.samples import nested
 
 KB, MB, GB = 2**10, 2**20, 2**30
 MORE_MEMORY, MORE_SECONDS = 400 * MB, 60  # for one test, beyond what the server has used before it
@@ -38,10 +39,6 @@ def assert_refused(response, limit):
 
 def sized(size):
     return {"a": "x" * (size - len('{"a":""}'))}
-
-
-def nested(depth):
-    return {"a": nested(depth - 1)} if depth > 1 else {}
 
 
 JSON_LIMITS = pytest.mark.parametrize(

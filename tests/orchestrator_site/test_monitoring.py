@@ -1,12 +1,10 @@
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
-
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from orchestrator_site.tasks import tell_outside_monitor
 from tenants import heartbeats
 from tests.support.programs import free_port
+from tests.support.receivers import Hook, serving
 
 
 def all_parts_run():
@@ -79,20 +77,10 @@ def test_metrics_give_the_load_and_the_lag(clock, world, client, settings):
 @pytest.fixture
 def monitor(settings, monkeypatch):
     """The paths that an outside monitor was asked for."""
-    asked = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            asked.append(self.path)
-            self.send_response(204)
-            self.end_headers()
-
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with HTTPServer(("127.0.0.1", 0), Handler) as listener:
-        settings.HEARTBEAT_URL = f"http://127.0.0.1:{listener.server_port}/ping/abc"
-        threading.Thread(target=listener.serve_forever).start()
-        yield asked
-        listener.shutdown()
+    with serving(Hook) as listener:
+        settings.HEARTBEAT_URL = f"http://127.0.0.1:{listener.port}/ping/abc"
+        yield listener.received
 
 
 def test_the_outside_monitor_hears_only_of_health(world, monitor):

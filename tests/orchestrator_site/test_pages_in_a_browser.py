@@ -85,3 +85,9 @@ def test_a_list_goes_on_refreshing_under_the_keyboard_and_keeps_the_focus(world,
     world.take(world.robot())
     expect(page.locator("#rows")).to_contain_text("Running")
     expect(link).to_be_focused()
+
+
+def test_the_api_docs_show_the_routes(browse):
+    page = browse(None, "/api/docs/")
+
+    expect(page.get_by_role("link", name="time-triggers", exact=True)).to_be_visible()

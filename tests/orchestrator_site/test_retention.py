@@ -7,13 +7,8 @@ from orchestrator_site import retention
 from queues import claiming
 from queues.models import QueueItem
 from tenants.models import AuditEntry
+from tests.support.consumers import fail_next, settle_next
 from triggers.models import DayRecord, Firing
-
-
-def finish_next_item(world, queue, status="successful"):
-    item = claiming.claim(world.actor, queue)
-    claiming.set_result(world.actor, item, status)
-    return item
 
 
 def counts():
@@ -28,7 +23,7 @@ def test_what_has_ended_goes_after_90_days_but_audit_and_day_records_stay(clock,
     world.finish(job)
     queue = world.queue()
     world.add_items(queue, 3)
-    finish_next_item(world, queue)
+    assert settle_next(world.actor, queue)
     claiming.claim(world.actor, queue)
     world.update(trigger, enabled=False)
     kept = AuditEntry.objects.count(), DayRecord.objects.count()
@@ -49,7 +44,7 @@ def test_each_tenant_has_its_own_retention(clock, world, other_world):
     world.update(world.tenant, retention_days=1)
     for each in (world, other_world):
         each.add_items(queue := each.queue(), 1)
-        finish_next_item(each, queue)
+        assert settle_next(each.actor, queue)
 
     clock.advance(days=2)
     retention.remove_expired()
@@ -60,11 +55,11 @@ def test_each_tenant_has_its_own_retention(clock, world, other_world):
 def test_a_retry_chain_stays_whole_until_its_last_attempt_expires(clock, world):
     queue = world.queue(max_retries=1)
     world.add_items(queue, 1)
-    finish_next_item(world, queue, "failed")
+    fail_next(world.actor, queue)
 
     clock.advance(days=100)
     assert retention.remove_expired() == 0
-    finish_next_item(world, queue)
+    assert settle_next(world.actor, queue)
     clock.advance(days=89)
     assert retention.remove_expired() == 0
     clock.advance(days=2)

@@ -1,21 +1,16 @@
 import json
 
 import pytest
-from rest_framework.test import APIClient
 
-from jobs.job_tokens import token_for
 from queues.models import QueueItem
 from tenants.models import Folder
+from tests.support.samples import nested
 
 
 def post(api, path, body=None, **headers):
     return api.post(
         f"/api/v1/{path}/", json.dumps(body or {}), content_type="application/json", headers=headers
     )
-
-
-def nested(levels):
-    return {"a": nested(levels - 1)} if levels > 1 else {}
 
 
 @pytest.fixture
@@ -27,9 +22,8 @@ def queue(world):
 def job_api(world, queue):
     world.queue_trigger(queue)
     world.add_items(queue, 2)
-    client = APIClient()
-    client.job = world.take(world.robot())
-    client.credentials(HTTP_AUTHORIZATION=f"Bearer {token_for(client.job)}")
+    client = world.job_api(job := world.take(world.robot()))
+    client.job = job
     return client
 
 

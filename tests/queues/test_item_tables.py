@@ -1,27 +1,22 @@
-import io
 from datetime import UTC, date, datetime
 from zoneinfo import ZoneInfo
 
-import openpyxl
 import pytest
 from django.core.exceptions import ValidationError
 
 from queues.upload.table import read_items
+from tests.support.samples import workbook
 
 PARIS = ZoneInfo("Europe/Paris")
+
+
+def sheet(*rows):
+    return workbook(Items=rows)
 
 
 def rows_of(data, **options):
     data = data.encode() if isinstance(data, str) else data
     return read_items(data, max_items=50, zone=PARIS, **options).rows
-
-
-def workbook(*rows):
-    book, file = openpyxl.Workbook(), io.BytesIO()
-    for row in rows:
-        book.active.append(row)
-    book.save(file)
-    return file.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -30,7 +25,7 @@ def workbook(*rows):
         "Reference,Priority,Account,Card,Amount\n007,high,00420,12345678901234567890,12.5\n",
         "March invoices\r\n\r\nREFERENCE;priority;Account;Card;Amount\r\n\r\n"
         "007;High;00420;12345678901234567890;12.5",
-        workbook(
+        sheet(
             ["Reference", "Priority", None, "Account", "Card", "Amount"],
             ["007", "HIGH", None, "00420", "12345678901234567890", 12.5],
         ),
@@ -52,13 +47,11 @@ def test_every_way_of_saving_a_table_gives_the_same_item(data):
     ],
 )
 def test_workbook_cells_become_the_text_that_they_show(cell, text):
-    assert rows_of(workbook(["a", "b"], [cell, "x"]))[0].values["content"]["a"] == text
+    assert rows_of(sheet(["a", "b"], [cell, "x"]))[0].values["content"]["a"] == text
 
 
 def test_a_number_that_a_spreadsheet_has_rounded_is_an_error():
-    assert (
-        "Card: A spreadsheet keeps only 15" in rows_of(workbook(["Card"], [1.23456789012345e18]))[0].errors[0]
-    )
+    assert "Card: A spreadsheet keeps only 15" in rows_of(sheet(["Card"], [1.23456789012345e18]))[0].errors[0]
 
 
 @pytest.mark.parametrize(
@@ -76,7 +69,7 @@ def test_a_number_that_a_spreadsheet_has_rounded_is_an_error():
     ],
 )
 def test_times_are_read_in_the_given_zone_however_they_are_spelt(cell):
-    values = rows_of(workbook(["Defer until", "Deadline"], [cell, cell]))[0].values
+    values = rows_of(sheet(["Defer until", "Deadline"], [cell, cell]))[0].values
     assert values["defer_until"] == values["deadline"] == datetime(2027, 1, 31, 20, 30, tzinfo=UTC)
 
 

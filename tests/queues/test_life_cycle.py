@@ -10,6 +10,7 @@ from tenants import editing
 from tenants.actor import Actor
 from tenants.errors import Conflict
 from tenants.models import AuditEntry, Channel, Folder
+from tests.support.consumers import fail_next
 from tests.support.threads import together
 
 
@@ -19,12 +20,6 @@ def add(world, queue, reference="", **values):
 
 def statuses(queue):
     return list(queue.items.order_by("pk").values_list("status", flat=True))
-
-
-def fail_next(actor, queue, **result):
-    item = claiming.claim(actor, queue)
-    claiming.set_result(actor, item, "failed", **result)
-    return item
 
 
 def job_holding_an_item(world, queue):

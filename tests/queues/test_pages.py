@@ -8,21 +8,16 @@ from queues import claiming
 from queues.models import Queue, QueueItem
 from tenants.models import Folder
 from tests.support.browser import assert_usable, signed_in
+from tests.support.consumers import fail_next
+from tests.support.furnish import MARKUP
 
 QUEUES, ITEMS = "/admin/queues/queue/", "/admin/queues/queueitem/"
-MARKUP = "<img src=x onerror=alert(1)>"
 TABLE = b"Reference,Account,Priority\nA,00420,high\nB,7,urgent\nA,8,low\nC,12345678901234567890,\n"
 
 
 @pytest.fixture
 def queue(world):
     return world.queue(name=MARKUP, unique_reference=True, max_retries=1)
-
-
-def fail(world, queue, **result):
-    item = claiming.claim(world.actor, queue)
-    claiming.set_result(world.actor, item, "failed", **result)
-    return item
 
 
 def upload(world, queue, data, commit="all_or_nothing"):
@@ -76,8 +71,8 @@ def test_the_preview_says_which_rows_it_passes_over(world, queue):
 
 def test_an_operator_follows_the_attempts_at_an_item_and_retries_it(world, browse, queue):
     world.add_items(queue, 1, reference=MARKUP)
-    fail(world, queue, reason="Timed out")
-    fail(world, queue, reason=MARKUP)
+    fail_next(world.actor, queue, reason="Timed out")
+    fail_next(world.actor, queue, reason=MARKUP)
     page = browse(world.user("operator"), f"{ITEMS}?status__exact=failed")
     assert_usable(page)
     page.locator("#result_list").get_by_role("link", name=MARKUP).click()
@@ -114,7 +109,7 @@ def test_a_bad_file_is_refused_with_its_cause_and_leaves_nothing(world, queue, d
 
 def test_bulk_actions_change_the_items_that_they_can_and_say_so(world, queue):
     ids = [item.pk for item in world.add_items(queue, 3)]
-    fail(world, queue, error_type="business")
+    fail_next(world.actor, queue, error_type="business")
     claiming.claim(world.actor, queue)
     client = signed_in(world.user("operator"))
     page = client.post(ITEMS, {"action": "retry_items", "_selected_action": ids}, follow=True).text
@@ -133,7 +128,7 @@ def test_bulk_actions_change_the_items_that_they_can_and_say_so(world, queue):
 
 def test_auditors_see_no_content_or_reason(world, queue):
     world.add_items(queue, 1, content={"salary": "secret"})
-    item = fail(world, queue, reason="secret", output={"a": "secret"})
+    item = fail_next(world.actor, queue, reason="secret", output={"a": "secret"})
     for path in (ITEMS, f"{ITEMS}{item.pk}/change/", f"{ITEMS}{item.pk + 1}/change/"):
         assert "secret" in signed_in(world.admin).get(path).text
         page = signed_in(world.user("auditor")).get(path)

@@ -115,3 +115,15 @@ def assert_legible_in_the_dark(page):
     page.evaluate("document.documentElement.classList.add('dark')")
     faults = accessibility_faults(page, runOnly=["color-contrast", "link-in-text-block"])
     assert faults == [], f"{page.url} in the dark: {faults}"
+
+
+def admin_page(chromium, server):
+    """For a real server, whose database the test cannot reach."""
+    page = chromium.new_page(base_url=server.url)
+    page.set_default_timeout(60_000)
+    page.goto("/admin/")
+    page.fill("[name=username]", "admin")
+    page.fill("[name=password]", server.password)
+    page.press("[name=password]", "Enter")
+    page.wait_for_url("/admin/")
+    return page

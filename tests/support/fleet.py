@@ -1,14 +1,11 @@
 """Running scripts as jobs on a real server's real robots."""
 
 import subprocess
-import sys
 import uuid
-from pathlib import Path
 
 from tests.support.programs import wait_for
 from tests.support.server import BIN, environment
 
-ROOT = Path(__file__).parents[2]
 ENDED = ("successful", "faulted", "stopped")
 
 
@@ -81,32 +78,3 @@ def wait_for(path):
     while not os.path.exists(path):
         time.sleep(0.05)
 """
-
-
-def install_wheel_of(source, folder):
-    _uv("build", "--wheel", source, "--out-dir", folder / "dist")
-    [wheel] = (folder / "dist").glob("*.whl")
-    return install(wheel, folder)
-
-
-def install(requirement, folder):
-    """Install it alone in a new environment. Returns that one's `bin`."""
-    python = folder / "venv" / "bin" / "python"
-    _uv("venv", "--python", sys.executable, folder / "venv")
-    _uv("pip", "install", "--python", python, "--constraint", ROOT / "requirements.lock", requirement)
-    return python.parent
-
-
-def _uv(*arguments):
-    subprocess.run([BIN / "uv", "--quiet", *arguments], check=True, timeout=500)
-
-
-def signed_in(chromium, server):
-    page = chromium.new_page(base_url=server.url)
-    page.set_default_timeout(60_000)
-    page.goto("/admin/")
-    page.fill("[name=username]", "admin")
-    page.fill("[name=password]", server.password)
-    page.press("[name=password]", "Enter")
-    page.wait_for_url("/admin/")
-    return page

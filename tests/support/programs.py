@@ -8,7 +8,10 @@ import tempfile
 import time
 from pathlib import Path
 
+import psutil
 import pytest
+
+ROOT = Path(__file__).parents[2]
 
 
 def need(program, also_in=()):
@@ -70,6 +73,9 @@ class Postgres:
         return subprocess.run(command, cwd=self.folder, user=self.user, check=check, capture_output=True)
 
 
-def answers(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+def has_ended(pid):
+    """Also when nobody has collected its exit code yet."""
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True

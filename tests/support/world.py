@@ -8,7 +8,7 @@ from rest_framework.test import APIClient
 
 from calendars import changes
 from calendars.models import Calendar, CalendarDay
-from jobs import dispatch, presence, reports
+from jobs import dispatch, job_tokens, presence, reports
 from jobs.models import Job, Machine, Process
 from queues import adding
 from queues.models import Queue
@@ -43,9 +43,10 @@ class World:
         return tokens.create_token(self.actor, user or self.admin, "test")[1]
 
     def api(self, user=None):
-        client = APIClient()
-        client.credentials(HTTP_AUTHORIZATION=f"Bearer {self.token(user)}")
-        return client
+        return api_with(self.token(user))
+
+    def job_api(self, job):
+        return api_with(job_tokens.token_for(job))
 
     def process(self, **values):
         return self.create(Process, **{"command": ["true"], **values})
@@ -96,6 +97,12 @@ class World:
     def _trigger(self, model, process, **values):
         process = process or self.process(folder=values.get("folder", self.folder))
         return self.create(model, process=process, **values)
+
+
+def api_with(credential):
+    client = APIClient()
+    client.credentials(HTTP_AUTHORIZATION=f"Bearer {credential}")
+    return client
 
 
 def _date(day):

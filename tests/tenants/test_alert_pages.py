@@ -15,9 +15,3 @@ def test_the_destination_form_offers_the_field_of_the_chosen_type(world, browse)
 
     expect(page.locator("#id_recipients")).to_be_visible()
     assert AlertDestination.objects.get().recipients == ["ops@example.com"]
-
-
-def test_the_api_docs_show_the_routes(browse):
-    page = browse(None, "/api/docs/")
-
-    expect(page.get_by_role("link", name="time-triggers", exact=True)).to_be_visible()

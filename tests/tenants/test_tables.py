@@ -2,31 +2,15 @@ import datetime as dt
 import io
 import zipfile
 
-import openpyxl
 import pytest
 from django.core.exceptions import ValidationError
 
 from tenants.tables import MAX_UNPACKED_BYTES, read_table, split_header
+from tests.support.samples import open_workbook, saved, workbook
 
 
 def cells(data, **options):
     return [row.cells for row in read_table(data, max_rows=100, **options)]
-
-
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    return book
-
-
-def saved(book):
-    file = io.BytesIO()
-    book.save(file)
-    return file.getvalue()
 
 
 @pytest.mark.parametrize("separator", [",", ";", "\t", "|", ", "])
@@ -82,13 +66,13 @@ def test_the_header_is_found_under_title_rows(text, number):
 
 
 def test_workbook_cells_keep_their_types_and_leading_zeros():
-    book = workbook(Data=[["007", 420, 1.5, dt.date(2027, 1, 2), None, True, None]])
+    book = open_workbook(Data=[["007", 420, 1.5, dt.date(2027, 1, 2), None, True, None]])
     book["Data"]["B1"].number_format = "00000"
     assert cells(saved(book)) == [("007", "00420", 1.5, dt.date(2027, 1, 2), "", True)]
 
 
 def test_a_workbook_with_several_tables_needs_a_sheet_name():
-    data = saved(workbook(Cover=[["Hello"]], North=[["a"], [1]], South=[["a"], [2]]))
+    data = workbook(Cover=[["Hello"]], North=[["a"], [1]], South=[["a"], [2]])
     with pytest.raises(ValidationError, match="Cover, North, South"):
         cells(data)
     assert cells(data, sheet="south") == [("a",), (2,)]

@@ -1,17 +1,12 @@
-import json
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import islice
-from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
 from django.core.exceptions import ValidationError
 
+from tests.support.samples import cron_cases
 from triggers.cron import parse
-
-
-def cases(name):
-    return [json.loads(line) for line in (Path(__file__).parent / "cases" / name).read_text().splitlines()]
 
 
 def refusal(text):
@@ -27,7 +22,7 @@ def local_runs(cron, after):
 
 
 def test_next_runs_are_those_that_quartz_computes():
-    for case in cases("quartz.jsonl"):
+    for case in cron_cases("quartz"):
         after = datetime.fromisoformat(case["after"]).astimezone(ZoneInfo(case["tz"]))
         runs = [run.astimezone(UTC) for run in islice(local_runs(parse(case["cron"]), after), 5)]
         assert runs == [datetime.fromisoformat(run) for run in case["next"]], case
@@ -35,12 +30,12 @@ def test_next_runs_are_those_that_quartz_computes():
 
 def test_matches_agrees_with_days():
     year = [date(2028, 1, 1) + timedelta(days=n) for n in range(366)]
-    for cron in {parse(case["cron"]) for case in cases("quartz.jsonl")}:
+    for cron in {parse(case["cron"]) for case in cron_cases("quartz")}:
         listed = [day for day in islice(cron.days(year[0]), 366) if day.year == 2028]
         assert [day for day in year if cron.matches(day)] == listed, cron
 
 
-@pytest.mark.parametrize("case", cases("invalid.jsonl"), ids=lambda case: case["cron"])
+@pytest.mark.parametrize("case", cron_cases("invalid"), ids=lambda case: case["cron"])
 def test_invalid_text_is_refused_naming_a_field(case):
     assert "field" in refusal(case["cron"])
 

@@ -1,5 +1,4 @@
 import pytest
-from django.test import Client
 from django.urls import reverse
 
 from jobs import control
@@ -9,6 +8,7 @@ from jobs.packages import publishing
 from queues import claiming
 from tenants.errors import Conflict
 from tenants.models import Alert, AuditEntry
+from tests.support.browser import signed_in
 from tests.support.packages import package
 from triggers.models import QueueTrigger
 
@@ -19,10 +19,8 @@ def publish(world, version, declaration='queue = "Requests", max_jobs = 2'):
 
 
 def visit(user, page, method="get"):
-    client = Client()
-    client.force_login(user)
     url = reverse(f"admin:triggers_packagerequirements_{page}", args=[Process.objects.get(name="greeter").pk])
-    return getattr(client, method)(url, follow=True)
+    return getattr(signed_in(user), method)(url, follow=True)
 
 
 @pytest.fixture
@@ -71,9 +69,7 @@ def test_what_the_manifest_sets_is_read_only_in_the_api(world, api, trigger):
 
 
 def test_what_the_manifest_sets_is_read_only_in_the_admin(world, trigger):
-    client = Client()
-    client.force_login(world.admin)
-    page = client.get(reverse("admin:triggers_queuetrigger_change", args=[trigger.pk]))
+    page = signed_in(world.admin).get(reverse("admin:triggers_queuetrigger_change", args=[trigger.pk]))
     fields = page.context["adminform"].form.fields
     editable = {name for name, field in fields.items() if not field.disabled}
     assert "priority" in editable

@@ -52,6 +52,8 @@ def test_a_calendars_own_zone_takes_the_tenants_place(world):
     assert trigger.timezone == TOKYO
     assert "Asia/Tokyo" in refusal(world.update, trigger, timezone=ZoneInfo("UTC"))["timezone"]
     world.update(world.tenant, timezone=PARIS)
+    trigger.refresh_from_db()
+    assert trigger.timezone == TOKYO
 
 
 @pytest.mark.parametrize("changed", ["tenant", "calendar"])

@@ -1,8 +1,6 @@
-import json
-from pathlib import Path
-
 import pytest
 
+from tests.support.samples import cron_cases
 from triggers.cron import parse
 from triggers.wording import describe
 
@@ -46,8 +44,8 @@ def test_a_working_day_of_the_month_in_words(number, day):
 
 def test_schedules_that_differ_never_share_a_sentence():
     meanings = {}
-    for line in (Path(__file__).parent / "cases" / "quartz.jsonl").read_text().splitlines():
-        cron = parse(json.loads(line)["cron"])
+    for case in cron_cases("quartz"):
+        cron = parse(case["cron"])
         days = [cron.day_rule.in_month(2028, month) for month in range(1, 13)]
         meaning = (cron.times, days, cron.months, list(cron.years))
         assert meanings.setdefault(describe(str(cron)), meaning) == meaning, cron

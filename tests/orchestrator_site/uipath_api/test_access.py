@@ -3,7 +3,7 @@ from base64 import b64encode
 import pytest
 from rest_framework.test import APIClient
 
-from jobs import control, job_tokens
+from jobs import control
 from orchestrator_site.uipath_api.urls import SETS
 from tenants.models import Folder
 
@@ -66,8 +66,7 @@ def test_an_auditor_reads_no_data_and_changes_nothing(busy, world, api, ok, refu
 
 
 def test_a_job_token_reaches_its_folders_queues_and_jobs_while_it_runs(busy, world, ok, refused):
-    job = APIClient()
-    job.credentials(HTTP_AUTHORIZATION=f"Bearer {job_tokens.token_for(busy)}")
+    job = world.job_api(busy)
     world.create(Folder, name="Elsewhere")
     ok(job.post(ADD, {"itemData": {"Name": "Invoices"}}))
     ok(job.post(START, {"startInfo": {"ReleaseName": "Pay"}}))
