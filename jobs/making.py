@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from jobs import waking
 from jobs.eligibility import ANYWHERE, Aim, open_jobs
 from jobs.models import Job, JobState, Process, StopStrategy
-from tenants import bulk, clock, locking
+from tenants import bulk, clock, locking, rows
 from tenants.prepared import prepared
 
 MAX_JOBS_AT_ONCE = 10_000
@@ -75,7 +75,7 @@ def lock_processes(ids: Collection[int]) -> None:
     if len(ids) == 1:  # as in every evaluation of a queue trigger
         _locked_process(process_id=min(ids))
     else:
-        list(locking.locked(Process.objects.filter(pk__in=ids)).order_by("pk").values_list("pk"))
+        list(locking.locked(Process.objects.filter(rows.Among("pk", ids))).order_by("pk").values_list("pk"))
 
 
 @prepared
@@ -105,7 +105,7 @@ class _Pending:
         self._counts: Counter[tuple[Any, ...]] = Counter()
         if not process_ids:
             return
-        pending = open_jobs().filter(process__in=process_ids, state=JobState.PENDING)
+        pending = open_jobs().filter(rows.Among("process", process_ids), state=JobState.PENDING)
         groups = pending.values_list("process_id", "trigger_id", *Aim.COLUMNS).annotate(Count("pk"))
         for process_id, trigger_id, *aim, count in groups:
             self.add(process_id, trigger_id, Aim(*aim), count)
@@ -141,4 +141,4 @@ def _new_jobs(order: Order, aim: Aim, count: int, now: datetime) -> list[Job]:
         "created_at": now,
         **order.deadlines.for_job_made(now),
     }
-    return [Job(**values) for _job in range(count)]
+    return [rows.new(Job, **values) for _job in range(count)]

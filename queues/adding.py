@@ -18,6 +18,7 @@ from tenants.actor import Actor
 from tenants.errors import Conflict
 from tenants.limits import YEARS, validate_json_object
 from tenants.rights import Right
+from tenants.rows import new
 
 MAX_BULK = 15_000
 UNKNOWN_NAMES_SHOWN = 5
@@ -114,7 +115,9 @@ def _build(queue: Queue, values: Any, now: datetime) -> QueueItem:
                 errors[name] = error
     if errors:
         raise ValidationError(errors)
-    return QueueItem(queue=queue, created_at=now, **parsed)
+    item = new(QueueItem, queue_id=queue.pk, created_at=now, **parsed)
+    item.queue = queue
+    return item
 
 
 def _printable(name: str) -> str:

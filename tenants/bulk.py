@@ -10,7 +10,10 @@ from operator import attrgetter
 from typing import Any
 
 from django.db import connections
+from django.db.backends.utils import CursorWrapper
 from django.db.models import Model
+
+from tenants.statements import Statement
 
 ROWS_PER_STATEMENT = 1000
 
@@ -25,13 +28,11 @@ def insert(rows: Sequence[Model]) -> None:
     if connection.vendor != "postgresql":
         model._base_manager.bulk_create(rows)
         return
-    table, columns = model._meta.db_table, _stored_columns(model)
-    names = ", ".join(f'"{column}"' for column in columns)
-    statement = f"INSERT INTO {table} ({names}) SELECT {names} FROM {_unpacked(table)} RETURNING id"
+    columns = _stored_columns(model)
     with connection.cursor() as cursor:
         for start in range(0, len(rows), ROWS_PER_STATEMENT):
             some = rows[start : start + ROWS_PER_STATEMENT]
-            cursor.execute(statement, [_packed(some, columns)])
+            _inserting(model._meta.db_table, columns).execute(cursor, [_packed(some, columns)])
             for row, (pk,) in zip(some, cursor.fetchall(), strict=True):
                 row.pk, row._state.adding, row._state.db = pk, False, connection.alias
 
@@ -44,13 +45,7 @@ def update(rows: Sequence[Model], columns: Sequence[str]) -> None:
     table = meta.db_table
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
-            assignments = ", ".join(f'"{column}" = new."{column}"' for column in columns)
-            # The list of ids keeps the planner on the primary key: it cannot tell how many rows JSON holds.
-            cursor.execute(
-                f"UPDATE {table} old SET {assignments} FROM {_unpacked(table)} new "
-                "WHERE old.id = new.id AND old.id = ANY(%s)",
-                [_packed(rows, ("id", *columns)), [row.pk for row in rows]],
-            )
+            _update_on_postgresql(cursor, rows, tuple(columns))
         else:
             fields: list[Any] = [meta.get_field(column) for column in (*columns, "id")]
             assignments = ", ".join(f'"{column}" = %s' for column in columns)
@@ -73,8 +68,35 @@ def delete(rows: Sequence[Model]) -> None:
             )
 
 
-def _unpacked(table: str) -> str:
-    return f"json_populate_recordset(NULL::{table}, %s)"
+@cache
+def _inserting(table: str, columns: tuple[str, ...]) -> Statement:
+    names = ", ".join(f'"{column}"' for column in columns)
+    sql = f"INSERT INTO {table} ({names}) SELECT {names} FROM {_unpacked(table, '$1')} RETURNING id"
+    return Statement(f"insert_{table}", sql, 1)
+
+
+def _update_on_postgresql(cursor: CursorWrapper, rows: Sequence[Model], columns: tuple[str, ...]) -> None:
+    table, packed = rows[0]._meta.db_table, _packed(rows, ("id", *columns))
+    if len(rows) == 1:
+        _updating_one(table, columns).execute(cursor, [packed, rows[0].pk])
+    else:
+        # The list of ids keeps the planner on the primary key: it cannot tell how many rows JSON holds.
+        sql = f"{_updating(table, columns, '%s')} WHERE old.id = new.id AND old.id = ANY(%s)"
+        cursor.execute(sql, [packed, [row.pk for row in rows]])
+
+
+@cache
+def _updating_one(table: str, columns: tuple[str, ...]) -> Statement:
+    return Statement(f"update_{table}", f"{_updating(table, columns, '$1')} WHERE old.id = $2", 2)
+
+
+def _updating(table: str, columns: Sequence[str], parameter: str) -> str:
+    assignments = ", ".join(f'"{column}" = new."{column}"' for column in columns)
+    return f"UPDATE {table} old SET {assignments} FROM {_unpacked(table, parameter)} new"
+
+
+def _unpacked(table: str, parameter: str) -> str:
+    return f"json_populate_recordset(NULL::{table}, {parameter})"
 
 
 def _packed(rows: Sequence[Model], columns: Sequence[str]) -> str:

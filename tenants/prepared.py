@@ -1,8 +1,6 @@
 """Queries of the hot paths, compiled and planned once. Doing either takes longer than running them."""
 
-import hashlib
-from collections.abc import Callable, Sequence
-from copy import copy
+from collections.abc import Callable
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, Generic, TypeVar
@@ -10,7 +8,8 @@ from typing import Any, Generic, TypeVar
 from django.db import connections
 from django.db.models import Expression, Field, QuerySet
 
-KEPT = 200  # variants of one query in a process; statements in a PostgreSQL session
+from tenants.rows import Rows
+from tenants.statements import KEPT, Statement
 
 Row = TypeVar("Row")
 Value = int | str | datetime | None
@@ -48,54 +47,31 @@ class prepared(Generic[Row]):
 
 
 class _Query:
-    def __init__(self, name: str, rows: Any) -> None:
-        self.rows, self.compiler = rows, rows.query.get_compiler("default")
-        self.sql, self.parameters = self.compiler.as_sql()
-        converters = self.compiler.get_converters([column for column, *_rest in self.compiler.select])
-        self.compiler.get_converters = lambda columns: converters
-        self.statement = None
-        if self.compiler.connection.vendor == "postgresql":
-            self.statement = _Statement(name, self.sql, self.parameters)
+    def __init__(self, name: str, queryset: QuerySet[Any, Any]) -> None:
+        self.rows, self.statement = Rows(queryset), None
+        self.parameters = self.rows.parameters
+        if connections["default"].vendor == "postgresql":
             self.parameters = [each for each in self.parameters if isinstance(each, _Parameter)]
+            self.statement = Statement(name, self._with_constants(), len(self.parameters))
 
     def run(self, values: dict[str, Value]) -> list[Any]:
         connection = connections["default"]
-        sql = self.statement.sql_for(connection) if self.statement else self.sql
         bound = [values[each.name] if isinstance(each, _Parameter) else each for each in self.parameters]
-        adapt = connection.ops.adapt_datetimefield_value
-        bound = [adapt(each) if isinstance(each, datetime) else each for each in bound]
-        # Copies, since connections belong to threads. Django goes on to run the SQL and build the rows.
-        compiler, query = copy(self.compiler), copy(self.rows.query)
-        compiler.connection, compiler.as_sql = connection, lambda: (sql, bound)
-        query.get_compiler = lambda *args, **kwargs: compiler
-        rows = object.__new__(type(self.rows))  # copy() would run the query, as pickling does
-        vars(rows).update(vars(self.rows), _query=query)
-        return list(rows)
+        with connection.cursor() as cursor:
+            if self.statement:
+                self.statement.execute(cursor, bound)
+            else:
+                adapt = connection.ops.adapt_datetimefield_value
+                cursor.execute(self.rows.sql, [adapt(v) if isinstance(v, datetime) else v for v in bound])
+            return self.rows.fetch(cursor)
 
-
-class _Statement:
-    """Prepared on PostgreSQL. Constants are written into it, or its plan could use no partial index."""
-
-    def __init__(self, name: str, sql: str, parameters: Sequence[Any]) -> None:
+    def _with_constants(self) -> str:
+        """They are written in, or the plan could use no partial index."""
         operations: Any = connections["default"].ops
         places, count = [], 0
-        for each in parameters:
+        for each in self.rows.parameters:
             count += isinstance(each, _Parameter)
             places.append(
                 f"${count}" if isinstance(each, _Parameter) else operations.compose_sql("%s", [each])
             )
-        self.text = sql % tuple(places)
-        self.name = f"{name[:30]}_{hashlib.sha256(self.text.encode()).hexdigest()[:24]}"
-        self.call = f"EXECUTE {self.name}" + (f"({', '.join(['%s'] * count)})" if count else "")
-
-    def sql_for(self, connection: Any) -> str:
-        connection.ensure_connection()
-        known = vars(connection.connection).setdefault("orchestrator_statements", set())
-        if self.name not in known:
-            with connection.cursor() as cursor:
-                if len(known) >= KEPT:
-                    cursor.execute("DEALLOCATE ALL")
-                    known.clear()
-                cursor.execute(f"PREPARE {self.name} AS {self.text}")
-            known.add(self.name)
-        return self.call
+        return self.rows.sql % tuple(places)

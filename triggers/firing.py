@@ -9,7 +9,7 @@ from functools import cache
 from django.utils.translation import gettext as _
 
 from jobs.making import CountBy, Order, make_jobs
-from tenants import bulk
+from tenants import bulk, rows
 from tenants.alerts import raise_alert
 from tenants.models import Severity
 from triggers import disabling, explaining, outages, recording
@@ -93,7 +93,7 @@ def _order(trigger: Trigger, run: Run, late: bool) -> Order:
 def _drop_what_has_run(batch: list[_Due]) -> None:
     """The cursor should never offer such a run. If it does, the constraint must not wedge the trigger."""
     keys = {run.occurrences[0].key for due in batch for run, _late, _order in due.orders}
-    ran = Firing.objects.filter(trigger__in=[due.trigger.pk for due in batch], occurrence__in=keys)
+    ran = Firing.objects.filter(rows.Among("trigger", [due.trigger.pk for due in batch]), occurrence__in=keys)
     if done := set(ran.values_list("trigger", "occurrence")):
         for due in batch:
             due.orders = [

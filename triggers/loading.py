@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from calendars.models import Calendar
 from jobs.models import Process
-from tenants import locking
+from tenants import locking, rows
 from tenants.models import Folder
 from tenants.prepared import prepared
 from triggers.models import Trigger
@@ -19,7 +19,9 @@ def lock_ids(triggers: QuerySet[Trigger]) -> list[int]:
 
 def load(ids: Collection[int]) -> list[Trigger]:
     """Read after locking, not while: a query that waited for a lock has stale joins."""
-    triggers = list(Trigger.objects.filter(pk__in=ids).select_related("crontab").order_by("pk"))
+    triggers = rows.read(
+        Trigger.objects.filter(rows.Among("pk", ids)).select_related("crontab").order_by("pk")
+    )
     _attach(triggers, "folder", Folder.objects.select_related("tenant"))
     _attach(triggers, "process", Process.objects.all())
     _attach(triggers, "calendar", Calendar.objects.all())
@@ -44,9 +46,10 @@ def _loaded(trigger_id: int) -> QuerySet[Trigger]:
     )
 
 
-def _attach(triggers: list[Trigger], name: str, rows: QuerySet[Any]) -> None:
+def _attach(triggers: list[Trigger], name: str, related: QuerySet[Any]) -> None:
     """Give a batch one shared instance of each related row. Django's prefetch is much slower."""
     ids = [getattr(trigger, f"{name}_id") for trigger in triggers]
-    found = rows.order_by().in_bulk(set(ids) - {None})
+    wanted = related.filter(rows.Among("pk", set(ids) - {None})).order_by()
+    found = {each.pk: each for each in rows.read(wanted)}
     for trigger, related_id in zip(triggers, ids, strict=True):
         trigger._state.fields_cache[name] = found.get(related_id)

@@ -9,6 +9,7 @@ from django.db.models import OuterRef, QuerySet, Subquery
 from jobs.models import Job
 from tenants import bulk
 from tenants.prepared import prepared
+from tenants.rows import new
 from triggers.models import DayRecord, Firing, Outcome, Trigger
 
 MERGED = ("count", "last_at", "last_scheduled_for", "reason", "numbers", "cause")
@@ -22,7 +23,9 @@ def new_firing(trigger: Trigger, now: datetime, jobs: Sequence[Job] = (), **valu
         "jobs_created": len(jobs),
         "job_ids": [job.pk for job in jobs],
     }
-    return Firing(trigger=trigger, first_at=now, last_at=now, **usual | values)
+    firing = new(Firing, trigger_id=trigger.pk, first_at=now, last_at=now, **usual | values)
+    firing.trigger = trigger
+    return firing
 
 
 def record(firings: Sequence[Firing], also_by_date: Sequence[Firing] = ()) -> list[Firing]:

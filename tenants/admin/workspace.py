@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, cast
 
 from django.core.exceptions import PermissionDenied
@@ -63,8 +64,12 @@ class WorkspaceMiddleware:
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
         self.get_response = get_response
 
+    @cached_property
+    def admin_path(self) -> str:
+        return reverse("admin:index")
+
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        workspace = _find(request) if request.path.startswith(reverse("admin:index")) else None
+        workspace = _find(request) if request.path.startswith(self.admin_path) else None
         if workspace is None:
             return self.get_response(request)
         request.workspace = workspace  # type: ignore[attr-defined]
