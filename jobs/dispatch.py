@@ -1,7 +1,7 @@
 """Giving waiting jobs to free robots."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.db.models import Count, Exists, QuerySet
@@ -16,6 +16,13 @@ from tenants import bulk, clock, locking
 from tenants.prepared import prepared
 
 
+class _Standing(NamedTuple):
+    holds_a_job: bool
+    machine_is_full: bool
+    assigned_job_waits: bool
+    other_job_waits: bool
+
+
 @transaction.atomic
 def take_job(robot: Robot) -> Job | None:
     """Start the robot's next job. Asked again before that one ends, it gives the same job."""
@@ -23,11 +30,10 @@ def take_job(robot: Robot) -> Job | None:
     [robot] = _locked_robot(robot_id=robot.pk)
     robot.machine = machine
     require_session(robot, session)
-    if held := _held_job.first(robot_id=robot.pk):
+    standing = _standing_of(robot)
+    if standing.holds_a_job and (held := _held_job.first(robot_id=robot.pk)):
         return held
-    if not _may_start(robot):
-        return None
-    for assigned in (True, False):
+    for assigned in _kinds_to_start(robot, standing):
         # A receiver may end the job at once, when there is nothing for it to do.
         while job := _locked_next_job.first(assigned, **_traits(robot)):
             job.process = _process.first(process_id=job.process_id)
@@ -38,8 +44,8 @@ def take_job(robot: Robot) -> Job | None:
 
 
 def has_work(robot: Robot) -> bool:
-    held, waiting = _work_for.first(**_traits(robot)) or (False, False)
-    return held or (waiting and _may_start(robot))
+    standing = _standing_of(robot)
+    return standing.holds_a_job or bool(_kinds_to_start(robot, standing))
 
 
 def robots_to_wake(idle: Collection[int]) -> set[int]:
@@ -53,9 +59,16 @@ def robots_to_wake(idle: Collection[int]) -> set[int]:
     return woken
 
 
-def _may_start(robot: Robot) -> bool:
+def _standing_of(robot: Robot) -> _Standing:
+    return _Standing(*_standing.first(**_traits(robot)) or [False] * 4)
+
+
+def _kinds_to_start(robot: Robot, standing: _Standing) -> list[bool]:
+    """Of the waiting jobs, in the order to try them: True for those assigned to it, False for the others."""
     # An agent's goodbye may overtake its last request, and nobody would ever miss the job that it started.
-    return robot.connected and not robot.drained and not _if_full(machine_id=robot.machine_id)
+    if not robot.connected or robot.drained or standing.machine_is_full:
+        return []
+    return [True] * standing.assigned_job_waits + [False] * standing.other_job_waits
 
 
 def _traits(robot: Robot) -> dict[str, Any]:
@@ -97,14 +110,15 @@ def _held_job(robot_id: int) -> QuerySet[Job]:
 
 
 @prepared
-def _work_for(**traits: Any) -> QuerySet[Robot, Any]:
-    held, waiting = Exists(open_jobs().filter(robot=traits["robot_id"])), Exists(jobs_for(**traits))
-    return Robot.objects.filter(pk=traits["robot_id"]).order_by().values_list(held, waiting)
-
-
-@prepared
-def _if_full(machine_id: int) -> QuerySet[Machine, Any]:
-    return full_machines().filter(pk=machine_id).values_list("pk")
+def _standing(**traits: Any) -> QuerySet[Robot, Any]:
+    robot_id, waiting = traits["robot_id"], jobs_for(**traits)
+    facts = (
+        open_jobs().filter(robot=robot_id),
+        full_machines().filter(pk=traits["machine_id"]),
+        waiting.filter(for_robot=robot_id),
+        waiting.filter(for_robot=None),
+    )
+    return Robot.objects.filter(pk=robot_id).order_by().values_list(*map(Exists, facts))
 
 
 @prepared

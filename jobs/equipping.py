@@ -19,7 +19,7 @@ def equip(job: Job) -> None:
         job.input_arguments = package.arguments | job.input_arguments
         job.save(update_fields=["package", "package_version", "input_arguments"])
     try:
-        _secrets(job)
+        job.secret_values = _secrets(job)
     except encryption.Unreadable as error:
         ending.end(job, JobState.FAULTED, str(error))
 
@@ -32,7 +32,7 @@ def equipment(job: Job) -> dict[str, Any]:
     return {
         "command": (package or job.process).command,
         "package": package and {name: getattr(package, name) for name in described},
-        "secrets": _secrets(job),
+        "secrets": _secrets(job) if job.secret_values is None else job.secret_values,
     }
 
 

@@ -19,6 +19,7 @@ from jobs.models import ON_A_ROBOT, Job, JobState, Machine, Robot, StopStrategy
 from jobs.packages import storage
 from jobs.waiting_room import RoomFull, room
 from tenants.api.authentication import BearerAuthentication, Caller
+from tenants.api.base import BuiltOnce
 from tenants.api.fields import Id
 from tenants.prepared import prepared
 
@@ -43,7 +44,7 @@ class Hello(serializers.Serializer):
     session = serializers.UUIDField()
 
 
-class FromRobot(serializers.Serializer):
+class FromRobot(BuiltOnce):
     robot = Id()
     session = serializers.UUIDField()
 

@@ -4,7 +4,8 @@ from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 from rest_framework.negotiation import DefaultContentNegotiation
 
-api = [path("", include(f"{app}.api.urls")) for app in ("tenants", "calendars", "jobs", "queues", "triggers")]
+# Routes are tried in order, so the busiest come first.
+api = [path("", include(f"{app}.api.urls")) for app in ("queues", "jobs", "triggers", "calendars", "tenants")]
 schema = SpectacularAPIView.as_view(content_negotiation_class=DefaultContentNegotiation)
 
 urlpatterns = [

@@ -44,6 +44,7 @@ class Job(Scoped):
     tenant_path = "folder__tenant"
     folder_path = "folder"
     write_right = Right.OPERATE
+    secret_values: dict[str, str] | None = None  # decrypted as it starts, and never stored
 
     key = models.UUIDField(default=uuid.uuid4, unique=True)
     folder = models.ForeignKey(Folder, models.CASCADE, db_index=False, verbose_name=_("folder"))
