@@ -16,12 +16,16 @@ ROUNDS = 3
 def lateness(rig: Rig) -> Iterator[Figure]:
     stock, thousand, ten_thousand = _stock(rig, 1000), _ours(rig, 1000, 10), _ours(rig, 10_000, 30)
     yield Figure("1,000 triggers due in one second, p99", thousand, stock, "stock django-celery-beat", 1 / 15)
+    unlike = _ours(rig, 1000, 10, year="(1970 + mod(n, 50)) || '-' || (2099 - n / 50)")
+    yield Figure(
+        "the same, each with another cron expression", unlike, stock, "stock django-celery-beat", 1 / 15
+    )
     yield Figure("10,000 triggers due in one second, p99", ten_thousand, thousand, "our 1,000", 12)
 
 
-def _ours(rig: Rig, triggers: int, period: int) -> float:
+def _ours(rig: Rig, triggers: int, period: int, **schedule: str) -> float:
     site = Installation(rig)
-    seeding.time_triggers(site, triggers, f"0/{period} * * * * ?")
+    seeding.time_triggers(site, triggers, f"0/{period} * * * * ?", **schedule)
     beat = site.start("beat")
     [p99] = medians(ROUNDS, partial(_p99, site.database, "jobs_job", triggers, period))
     beat.kill()

@@ -5,17 +5,18 @@ import threading
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
 from benchmarks import seeding
-from benchmarks.figures import Figure, median_times
+from benchmarks.figures import Figure, median_times, medians
 from benchmarks.rig import Installation, Rig
 from tests.support.programs import wait_for
 from tests.support.server import Program, Server
 
-ROBOTS, LONG_POLL = 1000, 25
+ROBOTS, PAGES = 1000, 40
+LONG_POLL, ARRIVING = 25, 10  # seconds
 
 
 class PlayedRobot:
@@ -41,10 +42,14 @@ class PlayedRobot:
             script.post(f"queue-items/{item['id']}/result/", status="successful")
         self.say(f"jobs/{job['id']}/finish", run=job["run"], exit_code=0)
 
-    def wait_until_the_server_goes(self, delay: float) -> None:
-        time.sleep(delay)
-        with suppress(OSError):
-            self.next_job()
+    def wait_until(self, dismissed: threading.Event) -> None:
+        """Its first poll is cut short, so that the robots' polls end at all moments."""
+        self.client.connection.close()
+        time.sleep(random.uniform(0, ARRIVING))
+        seconds = random.uniform(0, LONG_POLL)
+        while not dismissed.is_set():
+            assert self.say("wait", seconds=seconds) == {"work": False, "retry_after": 0}
+            seconds = LONG_POLL
 
 
 def page_beside_waiting_robots(rig: Rig) -> Iterator[Figure]:
@@ -52,17 +57,24 @@ def page_beside_waiting_robots(rig: Rig) -> Iterator[Figure]:
     seeding.time_triggers(site, 50, "0 0 9 1 1 ?")
     key = site.api.post("machines/", name="M", runtimes=ROBOTS)["key"]
     robots = [PlayedRobot(site, key, f"host{n}") for n in range(ROBOTS)]
-    page = partial(site.browser.send, "GET", "/admin/triggers/trigger/")
-    [alone] = median_times(100, page)
-    for robot in robots:
-        robot.client.connection.close()
-        delay = random.uniform(0, LONG_POLL)
-        threading.Thread(target=robot.wait_until_the_server_goes, args=[delay], daemon=True).start()
-    time.sleep(LONG_POLL + 5)
-    [beside] = median_times(100, page)
-    heard = "SELECT count(*) FROM jobs_robot WHERE last_seen_at > now() - interval '30 seconds'"
-    assert site.database.value(heard) == ROBOTS
-    yield Figure("Triggers page with 1,000 robots waiting", beside, alone, "with none", 1.5)
+
+    def alone() -> float:
+        return median_times(PAGES, partial(site.browser.send, "GET", "/admin/triggers/trigger/"))[0]
+
+    def beside() -> float:
+        dismissed = threading.Event()
+        with ThreadPoolExecutor(ROBOTS) as pool:
+            polls = [pool.submit(robot.wait_until, dismissed) for robot in robots]
+            try:
+                time.sleep(ARRIVING + 2)
+                milliseconds = alone()
+            finally:
+                dismissed.set()
+        for poll in polls:
+            poll.result()
+        return milliseconds
+
+    yield Figure("Triggers page with 1,000 robots waiting", *medians(5, beside, alone), "with none", 1.5)
 
 
 def memory(rig: Rig) -> Iterator[Figure]:

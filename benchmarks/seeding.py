@@ -24,14 +24,14 @@ def copy_row(database: Database, table: str, copies: int, primary_key: str = "id
         database.execute(f"SELECT setval(pg_get_serial_sequence('{table}', 'id'), {FIRST_COPY + copies})")
 
 
-def time_triggers(site: Installation, total: int, cron: str) -> int:
-    """Each with a process of its own. Returns the first one's id."""
+def time_triggers(site: Installation, total: int, cron: str, **schedule: str) -> int:
+    """Each with a process of its own. `schedule` changes fields of the copies' cron. Returns the first id."""
     first = site.api.post("time-triggers/", name="Trigger", process=site.process("Timed"), cron=cron)["id"]
     database, copies = site.database, total - 1
     with database.connection.transaction():
         copy_row(database, "jobs_process", copies, **OWN_NAME)
         copy_row(database, "django_celery_beat_crontabschedule", copies)
-        copy_row(database, "triggers_quartzschedule", copies, "crontabschedule_ptr_id")
+        copy_row(database, "triggers_quartzschedule", copies, "crontabschedule_ptr_id", **schedule)
         copy_row(
             database, "django_celery_beat_periodictask", copies, name=OWN_NAME["name"], crontab_id=COPY_ID
         )
