@@ -13,10 +13,9 @@ import httpx
 import psycopg
 
 from benchmarks.client import Client
-from tests.support.programs import Postgres, free_port, need, wait_for
+from tests.support.programs import ROOT, Postgres, free_port, need, wait_for
 from tests.support.server import BIN, Program, environment
 
-ROOT = Path(__file__).resolve().parent.parent
 PASSWORD = "benchmark password"
 
 

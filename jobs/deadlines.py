@@ -1,9 +1,7 @@
 """Stopping jobs that have run out of time, and alerting on stuck ones."""
 
 from contextlib import suppress
-from datetime import datetime
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
@@ -22,7 +20,7 @@ def enforce() -> None:
     jobs = open_jobs().select_related("folder__tenant").exclude(state=JobState.TERMINATING)
     _stop(jobs.filter(kill_at__lte=now), StopStrategy.KILL)
     _stop(jobs.filter(stop_at__lte=now).exclude(state=JobState.STOPPING), StopStrategy.SOFT_STOP)
-    _alert_on_stuck(now)
+    locking.one_by_one(open_jobs().filter(alert_at__lte=now), _alert_on_stuck)
 
 
 def _stop(jobs: QuerySet[Job], strategy: str) -> None:
@@ -32,17 +30,9 @@ def _stop(jobs: QuerySet[Job], strategy: str) -> None:
             control.stop_job(actor, job, strategy)
 
 
-def _alert_on_stuck(now: datetime) -> None:
-    stuck = open_jobs().filter(alert_at__lte=now)
-    for job_id in list(stuck.values_list("pk", flat=True)):
-        with transaction.atomic():
-            if job := locking.locked(stuck.filter(pk=job_id)).first():
-                job.alert_at = None
-                job.save(update_fields=["alert_at"])
-                _alert(job)
-
-
-def _alert(job: Job) -> None:
+def _alert_on_stuck(job: Job) -> None:
+    job.alert_at = None
+    job.save(update_fields=["alert_at"])
     if job.state == JobState.PENDING:
         topic, message = "stuck-pending", _("%(job)s has been pending for longer than %(trigger)s allows.")
     else:

@@ -8,7 +8,6 @@ from django.db.models import Count, Exists, QuerySet
 
 from jobs.eligibility import Aim, full_machines, jobs_for, jobs_wanting_a_robot, open_jobs, robots_for
 from jobs.equipping import equip
-from jobs.making import later
 from jobs.models import Job, JobState, Machine, Process, Robot
 from jobs.presence import require_session
 from jobs.signals import job_starting
@@ -81,7 +80,7 @@ def _start(job: Job, robot: Robot) -> None:
     job.state, job.run = JobState.RUNNING, job.run + 1
     job.robot, job.hostname, job.session = robot, robot.hostname, robot.session
     job.started_at = job.started_at or now
-    job.alert_at = later(now, job.alert_running_seconds)
+    job.alert_at = clock.later(now, job.alert_running_seconds)
     bulk.update([job], ("state", "run", "robot_id", "hostname", "session", "started_at", "alert_at"))
     equip(job)
     if job.ended_at is None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from django.db import models
@@ -14,6 +14,7 @@ from jobs import waking
 from jobs.eligibility import ANYWHERE, Aim, open_jobs
 from jobs.models import Job, JobState, Process, StopStrategy
 from tenants import bulk, clock, locking, rows
+from tenants.clock import later
 from tenants.prepared import prepared
 
 MAX_JOBS_AT_ONCE = 10_000
@@ -44,10 +45,6 @@ class Deadlines:
             "alert_at": later(now, self.alert_pending_after),
             "alert_running_seconds": self.alert_running_after,
         }
-
-
-def later(instant: datetime | None, seconds: int | None) -> datetime | None:
-    return instant + timedelta(seconds=seconds) if instant and seconds else None
 
 
 @dataclass

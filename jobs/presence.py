@@ -55,13 +55,13 @@ def fault_lost_jobs() -> None:
     web, since = heartbeats.alive(heartbeats.WEB), clock.now() - LOST_AFTER
     if web is None or web.up_since > since:
         return
-    silent = Robot.objects.filter(connected=True, last_seen_at__lte=since)
-    for robot_id in list(silent.values_list("pk", flat=True)):
-        with transaction.atomic():
-            if robot := locking.locked(silent.filter(pk=robot_id)).first():
-                mark_gone(robot, _("its robot was silent for 2 minutes."))
-                message = _("Robot %(robot)s has been silent for 2 minutes.") % {"robot": robot}
-                raise_alert(Severity.ERROR, f"lost:{robot.pk}", robot, message)
+    locking.one_by_one(Robot.objects.filter(connected=True, last_seen_at__lte=since), _mark_lost)
+
+
+def _mark_lost(robot: Robot) -> None:
+    mark_gone(robot, _("its robot was silent for 2 minutes."))
+    message = _("Robot %(robot)s has been silent for 2 minutes.") % {"robot": robot}
+    raise_alert(Severity.ERROR, f"lost:{robot.pk}", robot, message)
 
 
 def _robot_named(machine: Machine, hostname: str, account_name: str) -> Robot:

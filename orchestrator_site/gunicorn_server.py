@@ -1,5 +1,6 @@
 """Gunicorn, with threads for the robots' long polls."""
 
+import gc
 import logging
 import resource
 import signal
@@ -8,6 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
+from django.urls import reverse
 from gunicorn.app.base import BaseApplication
 
 from jobs.waiting_room import room
@@ -43,6 +45,8 @@ class Gunicorn(BaseApplication):
     def load(self) -> Any:
         from orchestrator_site.wsgi import application  # in each worker: it starts the web heartbeat
 
+        reverse("admin:index")  # imports every view now, not during the first request
+        gc.freeze()  # or each full collection would walk all of that, while every request waits
         return application
 
 

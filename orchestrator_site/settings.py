@@ -47,7 +47,6 @@ LOGGING = logs.configuration(
 
 INSTALLED_APPS = [
     "unfold.apps.BasicAppConfig",
-    "unfold.contrib.filters",
     "orchestrator_site.admin_site.apps.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -130,6 +129,7 @@ FORMAT_MODULE_PATH = "orchestrator_site.formats"
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 DATA_UPLOAD_MAX_MEMORY_SIZE = 50 * 1024 * 1024
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # each ticked row is a field
 
 UNFOLD = {
     "SITE_TITLE": "Orchestrator",

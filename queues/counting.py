@@ -10,7 +10,7 @@ def by_status(queue: Queue) -> dict[str, int]:
     return {status: counts.get(status, 0) for status in ItemStatus.values}
 
 
-class _RowCount(Subquery):
+class RowCount(Subquery):
     template = "(SELECT COUNT(*) FROM (%(subquery)s) counted)"
     output_field = IntegerField()
 
@@ -19,7 +19,7 @@ def items_in(status: str, *, at_most: int) -> Subquery:
     """For a queryset of queues."""
     # Only the index has this order. Otherwise PostgreSQL looks for a quiet queue's items in the whole table.
     items = QueueItem.objects.filter(queue=OuterRef("pk"), status__range=(status, status))
-    return _RowCount(items.order_by("status", "-id").values("pk")[:at_most])
+    return RowCount(items.order_by("status", "-id").values("pk")[:at_most])
 
 
 def latest_items(queue: Queue, number: int) -> list[QueueItem]:

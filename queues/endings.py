@@ -8,7 +8,6 @@ from django.db.models import QuerySet
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
-from jobs.making import later
 from jobs.models import Job
 from jobs.signals import job_ended
 from queues.models import ItemStatus, QueueItem
@@ -62,10 +61,7 @@ def abandon_stale_items() -> None:
     stale = QueueItem.objects.filter(
         status=ItemStatus.IN_PROGRESS, started_at__lte=clock.now() - ABANDONED_AFTER
     )
-    for item_id in list(stale.values_list("pk", flat=True)):
-        with transaction.atomic():
-            if item := locking.locked(stale.filter(pk=item_id)).first():
-                _abandon(item, _("It had no result after 24 hours."))
+    locking.one_by_one(stale, lambda item: _abandon(item, _("It had no result after 24 hours.")))
 
 
 @receiver(job_ended)
@@ -95,5 +91,5 @@ def _next_attempt(item: QueueItem, delay_seconds: int) -> QueueItem:
         },
         retry_number=item.retry_number + 1,
         created_at=now,
-        defer_until=later(now, delay_seconds),
+        defer_until=clock.later(now, delay_seconds),
     )

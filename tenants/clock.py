@@ -19,6 +19,11 @@ def now() -> datetime:
     return timezone.now() + _skew
 
 
+def later(instant: datetime | None, seconds: int | None) -> datetime | None:
+    """None without an instant or a delay."""
+    return instant + timedelta(seconds=seconds) if instant and seconds else None
+
+
 def follow_database(connection: BaseDatabaseWrapper, **kwargs: Any) -> None:
     global _skew, _measure_at
     asked = time.monotonic()

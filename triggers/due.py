@@ -31,11 +31,6 @@ def fire_due() -> bool:
     return follow_up_overdue() or fired > 0
 
 
-def fire_all_due() -> None:
-    while fire_due():
-        pass
-
-
 def fire_time_triggers(among: QuerySet[Trigger]) -> int:
     now = clock.now()
     due = among.filter(kind=Kind.TIME, next_fire_at__lte=now).order_by("next_fire_at")

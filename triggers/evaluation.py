@@ -4,15 +4,17 @@ from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Count, IntegerField, Q, QuerySet, Subquery
+from django.db.models import Count, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from jobs.eligibility import open_jobs
-from jobs.making import CountBy, later, lock_processes, make_jobs
+from jobs.making import CountBy, lock_processes, make_jobs
 from jobs.models import RUNNING, Job, JobState
 from queues.claiming import claimable
+from queues.counting import RowCount
 from queues.models import ItemStatus, Queue, QueueItem
 from tenants.alerts import raise_alert
+from tenants.clock import later
 from tenants.models import Severity
 from tenants.prepared import prepared
 from tenants.zones import spell
@@ -151,8 +153,7 @@ def _open_jobs(of_trigger: bool, owner_id: int) -> QuerySet[Job, Any]:
 @prepared
 def _new_items(at_most: int, queue_id: int, now: datetime) -> QuerySet[Queue, int]:
     waiting = claimable(queue_id, now).values("queue")[:at_most]
-    count = Subquery(waiting, IntegerField(), template="(SELECT COUNT(*) FROM (%(subquery)s) waiting)")
-    return Queue.objects.filter(pk=queue_id).order_by().values_list(count, flat=True)
+    return Queue.objects.filter(pk=queue_id).order_by().values_list(RowCount(waiting), flat=True)
 
 
 @prepared

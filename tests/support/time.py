@@ -28,7 +28,8 @@ class Clock:
         self.set(self.now + timedelta(**delta))
 
     def tick(self):
-        due.fire_all_due()
+        while due.fire_due():
+            pass
 
     def run_until(self, instant):
         """Let time pass with the scheduler up."""
