@@ -15,7 +15,7 @@ from jobs.waiting_reasons import reason_for
 from queues.models import ItemStatus, QueueItem
 from tenants import heartbeats
 from tenants.zones import spell
-from triggers import evaluation, scaling, validation
+from triggers import cautions, evaluation, scaling
 from triggers.models import Kind, Outcome, Target, Trigger
 from triggers.settlement import LATE_AFTER
 
@@ -41,7 +41,7 @@ def diagnose(trigger: Trigger, now: datetime) -> list[Finding]:
         findings += _schedule(trigger, now) if trigger.kind == Kind.TIME else _queue(trigger, now)
     if not any(finding.code == "jobs_waiting" for finding in findings):
         findings += _robots(trigger)
-    findings += [Finding("warning", Level.PROBLEM, text) for text in validation.obstacles_for(trigger)]
+    findings += [Finding("warning", Level.PROBLEM, text) for text in cautions.about_machine(trigger)]
     return sorted(findings, key=lambda finding: finding.level != Level.PROBLEM)
 
 

@@ -8,13 +8,12 @@ from django.utils.translation import gettext as _
 
 from calendars.models import Calendar
 from jobs import targets
-from jobs.making import MAX_JOBS_AT_ONCE, CountBy
+from jobs.making import CountBy
 from jobs.models import StopStrategy
 from tenants.editing import Edit
 from tenants.zones import same_zone
 from triggers import beat_rows, declared
-from triggers.models import Kind, MissedRuns, OnNonWorkingDay, Target, Trigger
-from triggers.settlement import CATCH_UP
+from triggers.models import Kind, Target, Trigger
 
 
 def check(edit: Edit[Trigger], now: datetime) -> None:
@@ -33,30 +32,6 @@ def check(edit: Edit[Trigger], now: datetime) -> None:
         errors["disable_at"] = [ValidationError(refusal)]
     if errors:
         raise ValidationError(errors)
-
-
-def obstacles_for(trigger: Trigger) -> list[str]:
-    """What does not stop a save, but keeps its jobs from running."""
-    if trigger.machine and trigger.machine.runtimes == 0:
-        return [_("Machine %s has no runtimes, so these jobs will stay pending.") % trigger.machine]
-    return []
-
-
-def warnings_for(trigger: Trigger) -> list[str]:
-    """What does not stop a save, but should be said."""
-    warnings = obstacles_for(trigger)
-    runs = MAX_JOBS_AT_ONCE // (trigger.job_count or 1)
-    if trigger.missed_runs == MissedRuns.RUN_ALL and runs < CATCH_UP[MissedRuns.RUN_ALL]:
-        message = _("At most 10,000 jobs are made at once, so it catches up only the latest %d of its runs.")
-        warnings.append(message % runs)
-    moves = trigger.on_non_working_day in (OnNonWorkingDay.NEXT, OnNonWorkingDay.PREVIOUS)
-    if moves or trigger.working_day_of_month:
-        if trigger.calendar is None:
-            warnings.append(_("With no calendar, every day counts as a working day."))
-        elif not trigger.calendar.weekly_days_off:
-            message = _("%s has no weekly days off, so weekends count as working days.")
-            warnings.append(message % trigger.calendar)
-    return warnings
 
 
 def check_working_day(number: int | None) -> None:

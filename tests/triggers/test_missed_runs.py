@@ -97,6 +97,16 @@ def test_a_trigger_too_large_to_catch_up_in_full_says_so_when_saved(api, world):
     assert "only the latest 4 " in warnings[1][0]
 
 
+def test_that_warning_counts_arguments_as_catching_up_does(api, clock, world):
+    large = {"text": "x" * 500_000}
+    trigger = world.time_trigger("0 * * * * ?", missed_runs="run_all", job_count=50, input_arguments=large)
+    [warning] = api.get(f"/api/v1/time-triggers/{trigger.pk}/").json()["warnings"]
+    clock.advance(minutes=10, seconds=30)
+    clock.tick()
+    assert "only the latest 2 " in warning
+    assert trigger.firings.filter(outcome="caught_up").count() == 2
+
+
 def test_triggers_that_catch_up_share_a_transaction_by_all_the_jobs_that_they_may_make(clock, world):
     for _ in range(3):
         world.time_trigger(missed_runs="run_all", job_count=50)

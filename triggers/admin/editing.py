@@ -14,7 +14,7 @@ from tenants.admin.routes import route
 from tenants.admin.workspace import actor_of
 from tenants.editing import editor_for
 from tenants.rights import Right
-from triggers import control, validation
+from triggers import cautions, control
 from triggers.admin import previews
 from triggers.admin.forms import TriggerForm
 from triggers.admin.queue_form import QueueTriggerForm
@@ -62,7 +62,7 @@ class KindAdmin(EditorAdmin):
 
     def response_change(self, request: HttpRequest, obj: Trigger) -> HttpResponse:
         messages.success(request, _("Saved “%s”.") % obj)
-        for warning in validation.warnings_for(obj):
+        for warning in cautions.warnings_for(obj):
             messages.warning(request, warning)
         return redirect("admin:triggers_trigger_detail", obj.pk)
 

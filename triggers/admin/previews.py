@@ -6,7 +6,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from tenants import clock
-from triggers import scaling, validation
+from triggers import cautions, scaling, validation
 from triggers.admin.forms import TriggerForm
 from triggers.admin.time_form import SCHEDULE_FIELDS
 from triggers.models import Kind, Trigger
@@ -58,7 +58,7 @@ def _runs(draft: Trigger) -> dict[str, Any]:
 
 
 def _warnings(draft: Trigger) -> list[str]:
-    warnings = validation.warnings_for(draft)
+    warnings = cautions.about_machine(draft) + cautions.about_working_days(draft)
     try:
         validation.check_zone(draft.timezone, draft.calendar)
     except ValidationError as error:

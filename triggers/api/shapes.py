@@ -8,7 +8,7 @@ from tenants.api.base import ScopedSerializer
 from tenants.api.fields import Instant, JsonObject, ScopedRelation
 from tenants.api.schema import example
 from tenants.api.strict import StrictSerializer
-from triggers import cron, editor, validation
+from triggers import cautions, cron, editor
 from triggers.diagnosis import Level
 from triggers.models import QueueTrigger, TimeTrigger, Trigger
 
@@ -43,7 +43,7 @@ class TriggerSerializer(ScopedSerializer):
         )
 
     def get_warnings(self, trigger: Trigger) -> list[str]:
-        return validation.warnings_for(trigger)
+        return cautions.warnings_for(trigger)
 
 
 @example(name="Weekdays at 09:30", process=1, cron="0 30 9 ? * MON-FRI")

@@ -16,7 +16,7 @@ from triggers.api.firings import FiringSerializer
 from triggers.diagnosis import diagnose
 from triggers.models import QueueTrigger, TimeTrigger, Trigger
 
-SHOWN_WITH = ("folder__tenant", "machine", "crontab", "calendar")
+SHOWN_WITH = ("folder__tenant", "process", "machine", "crontab", "calendar")
 FILTERS = ("name", "key", "folder", "process", "calendar", "enabled")
 SEARCHED = ("name", "description", "process__name", "queue__name")
 
