@@ -11,7 +11,6 @@ from django.forms import BoundField
 from django.urls import reverse
 from django.utils.dateformat import format as format_date
 from django.utils.html import format_html
-from django.utils.text import capfirst
 from django.utils.timesince import timesince, timeuntil
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -130,13 +129,12 @@ def minutes(seconds: int) -> str:
     return _("%s min") % in_minutes(seconds)
 
 
-@register.inclusion_tag("triggers/field.html")
+@register.inclusion_tag("tenants/field.html")
 def form_field(field: BoundField) -> dict[str, Any]:
     form: Any = field.form
     conditions = form.APPLIES_WHEN.get(field.name)
     return {
         "field": field,
-        "label": capfirst(field.label),
         "conditions": json.dumps(conditions) if conditions else "",
         "hidden": not form.applies(field.name),
     }
