@@ -50,6 +50,12 @@ class Queue(InFolder):
         shared = cls.shared_with.through.objects.filter(folder__in=folder_ids)
         return Q(folder__in=folder_ids) | Q(pk__in=shared.values("queue"))
 
+    @classmethod
+    def named(cls, name: str, folder_id: int) -> list["Queue"]:
+        """What a name means in a folder: its own queue or, failing that, all those shared with it."""
+        queues = list(cls.objects.filter(cls.in_folders([folder_id]), name__iexact=name))
+        return [queue for queue in queues if queue.folder_id == folder_id] or queues
+
     def is_in_folders(self, folder_ids: Collection[int]) -> bool:
         return self.folder_id in folder_ids or any(each.pk in folder_ids for each in self.shared_with.all())
 

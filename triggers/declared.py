@@ -30,10 +30,10 @@ def trigger_of(process: Process) -> QueueTrigger | None:
 
 
 def queue_of(process: Process) -> Queue | None:
-    """The declared queue: the folder's own or, failing that, the only one of its name shared with it."""
-    name = (declaration_of(process) or {}).get("queue")
-    named = Queue.objects.filter(Queue.in_folders([process.folder_id]), name=name).distinct()
-    return named.filter(folder=process.folder_id).first() or (named[0] if len(named) == 1 else None)
+    """The declared queue, unless its name fits none or several."""
+    declaration = declaration_of(process)
+    named = Queue.named(declaration["queue"], process.folder_id) if declaration else []
+    return named[0] if len(named) == 1 else None
 
 
 @transaction.atomic
@@ -57,7 +57,7 @@ def check(edit: Edit[Trigger]) -> None:
         declared = _settings(edit.before.get("process", trigger.process))
         if wrong := [name for name in changed if edit.value(name) != declared.get(name)]:
             raise ValidationError(dict.fromkeys(wrong, _("The package sets this. Publish a new version.")))
-    elif edit.changes("process", "queue") and trigger.queue and _is_declared(trigger.process, trigger.queue):
+    elif edit.changes("process", "queue") and trigger.queue and trigger.queue == queue_of(trigger.process):
         message = _("The package declares this trigger. Add it on the process's Package requirements page.")
         raise ValidationError({"queue": message})
 
@@ -85,10 +85,6 @@ def _drop(actor: Actor, trigger: Trigger, process: Process) -> None:
     message = _("Trigger %(trigger)s was deleted. %(reason)s") % {"trigger": trigger, "reason": reason}
     raise_alert(Severity.WARN, f"undeclared:{trigger.pk}", process, message)
     editing.delete(actor.because(reason), trigger)
-
-
-def _is_declared(process: Process, queue: Queue) -> bool:
-    return declaration_of(process) is not None and queue == queue_of(process)
 
 
 def _settings(process: Process) -> dict[str, Any]:

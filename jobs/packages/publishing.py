@@ -1,12 +1,14 @@
 """Publishing and deleting versions."""
 
 import hashlib
+import os
 from dataclasses import asdict
 from typing import IO
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.translation import gettext as _
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from jobs.eligibility import open_jobs
@@ -54,15 +56,15 @@ def _read(file: IO[bytes]) -> Package:
     except ValidationError as error:
         raise ValidationError({"file": _("In pyproject.toml: %s") % " ".join(error.messages)}) from None
     file.seek(0)
-    digest = hashlib.sha256()
-    while block := file.read(archive.MEGABYTE):
-        digest.update(block)
+    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
     declared = manifest.pop("trigger")
-    return Package(**manifest, declared_trigger=declared, sha256=digest.hexdigest(), size=file.tell())
+    return Package(**manifest, declared_trigger=declared, sha256=digest, size=file.seek(0, os.SEEK_END))
 
 
 @transaction.atomic
 def _release(actor: Actor, package: Package) -> tuple[Package, bool]:
+    locking.lock(actor.tenant)
+    package.name = _known_spelling(package)
     _lock_releases(package)
     stored = _stored_twin(package)
     if stored is None:
@@ -75,6 +77,13 @@ def _release(actor: Actor, package: Package) -> tuple[Package, bool]:
 def _lock_releases(package: Package) -> None:
     locking.lock(package.folder.tenant)
     versions_changing.send(Process, processes=Process.objects.filter(package__in=package.versions()))
+
+
+def _known_spelling(package: Package) -> str:
+    """To Python, Invoice_Reader is invoice-reader. A folder keeps the spelling that it met first."""
+    names = Package.objects.filter(folder=package.folder).order_by().values_list("name", flat=True).distinct()
+    same = [name for name in names if canonicalize_name(name) == canonicalize_name(package.name)]
+    return package.name if package.name in same else min(same, default=package.name)
 
 
 def _stored_twin(package: Package) -> Package | None:

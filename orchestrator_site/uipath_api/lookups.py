@@ -26,12 +26,10 @@ def process(view: EntitySet, values: dict[str, Any]) -> Process:
 
 
 def queue(view: EntitySet, name: str, pk: int | None = None) -> Queue:
-    """By name, the folder's own queue comes before one that is shared with it."""
     queues = view.within_folder(Queue.objects.all())
     if pk:
         return view.find(queues, pk=pk)
-    named = list(queues.filter(name__iexact=name))
-    named = [each for each in named if each.folder_id == view.folder.pk] or named
+    named = Queue.named(name, view.folder.pk)
     if len(named) > 1:
         raise ValidationError(_("Several queues called %s are shared with this folder. Rename one.") % name)
     return named[0] if named else view.find(queues, name=name)

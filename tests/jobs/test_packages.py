@@ -63,6 +63,14 @@ def test_an_existing_process_of_its_name_takes_the_package(world, api):
     assert (in_use(), Process.objects.get().priority) == (("1", False), 70)
 
 
+@pytest.mark.parametrize("name", ["Invoice-Reader", "invoice_reader", "invoice.reader"])
+def test_another_spelling_of_its_name_is_the_same_package(api, name):
+    publish(api, "1", name="invoice-reader")
+    assert upload(api, package("print('other')", version="1", name=name)).status_code == 409
+    publish(api, "2", name=name)
+    assert str(Process.objects.get().package) == "invoice-reader 2"
+
+
 def test_the_command_of_a_package_cannot_be_overridden(api):
     publish(api, "1")
     assert "package sets the command" in change(api, command=["other"]).data["command"][0]

@@ -44,6 +44,13 @@ def test_the_requirements_page_adds_the_declared_trigger_once(world, queue):
     assert (trigger.queue, trigger.max_jobs, trigger.declared) == (queue, 2, True)
 
 
+def test_the_declared_queue_is_found_in_any_letter_case(world):
+    publish(world, "1")
+    queue = world.queue(name="REQUESTS")
+    visit(world.admin, "add_trigger", "post")
+    assert QueueTrigger.objects.get().queue == queue
+
+
 def test_an_auditor_cannot_add_it(world, queue):
     auditor = world.user("auditor")
     assert "Add trigger" not in visit(auditor, "change").text
