@@ -12,10 +12,11 @@ from django.utils.translation import gettext_lazy as _
 from calendars import changes
 from calendars.formats import countries, files
 from calendars.formats.entries import Entry, Kind, Reading
-from calendars.formats.spreadsheets import AMBIGUOUS_ORDER, UNKNOWN_SHEET
+from calendars.formats.spreadsheets import AMBIGUOUS_ORDER
 from calendars.models import Calendar, CalendarDay
 from calendars.proposals import IMPORT_DAYS, Proposal
 from tenants.actor import Actor
+from tenants.tables import UNKNOWN_SHEET
 
 YEARS_BY_DEFAULT = 5
 

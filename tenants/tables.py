@@ -29,6 +29,7 @@ SAMPLE_ROWS = 200
 END = "\0"
 ZIP_SIGNATURE = b"PK\x03\x04"
 OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
+UNKNOWN_SHEET = "unknown_sheet"
 
 # A CSV cell is always text. A workbook's cell keeps its type. An empty cell is "".
 Cell = str | int | float | bool | dt.datetime | dt.date | dt.time | dt.timedelta
@@ -60,11 +61,8 @@ class Sheet:
 
 def read_table(data: bytes, *, max_rows: int, sheet: str = "") -> list[Row]:
     """The rows of a file's one table; `sheet` chooses among a workbook's several."""
-    sheets = read_sheets(data, max_rows=max_rows)
-    if sheet:
-        chosen = [each for each in sheets if each.name.casefold() in ("", sheet.casefold())]
-    else:
-        chosen = [each for each in sheets if len(each.rows) > 1] or sheets[:1]
+    sheets = read_sheets(data, max_rows=max_rows, sheet=sheet)
+    chosen = [each for each in sheets if len(each.rows) > 1] or sheets[:1]
     if len(chosen) != 1:
         raise ValidationError(
             _("Name the sheet to read, or save it as a file of its own. This workbook has: %(names)s.")
@@ -73,8 +71,8 @@ def read_table(data: bytes, *, max_rows: int, sheet: str = "") -> list[Row]:
     return chosen[0].rows
 
 
-def read_sheets(data: bytes, *, max_rows: int) -> list[Sheet]:
-    """Every visible sheet that holds something. A CSV file is one sheet, with no name."""
+def read_sheets(data: bytes, *, max_rows: int, sheet: str = "") -> list[Sheet]:
+    """Every visible sheet that holds something, or the one named. A CSV file is one sheet, with no name."""
     if data.startswith(OLE_SIGNATURE):
         raise ValidationError(
             _("This is an old (.xls) or password-protected workbook. Save it as plain .xlsx or as CSV.")
@@ -84,9 +82,10 @@ def read_sheets(data: bytes, *, max_rows: int) -> list[Sheet]:
         sheets = _workbook_sheets(data, budget)
     else:
         sheets = [Sheet("", budget.take(_csv_records(decode(data))))]
-    if not any(sheet.rows for sheet in sheets):
+    sheets = [each for each in sheets if each.rows]
+    if not sheets:
         raise ValidationError(_("The file is empty."))
-    return [sheet for sheet in sheets if sheet.rows]
+    return _named(sheets, sheet) if sheet else sheets
 
 
 def split_header(rows: Sequence[Row]) -> tuple[Row, list[Row]]:
@@ -107,6 +106,15 @@ def decode(data: bytes) -> str:
     if match is None or "\0" in str(match):
         raise ValidationError(_("The file is not text that can be read. Save it as UTF-8, or as .xlsx."))
     return str(match)
+
+
+def _named(sheets: list[Sheet], name: str) -> list[Sheet]:
+    chosen = [each for each in sheets if each.name.casefold() in ("", name.casefold())]
+    if not chosen:
+        message = _("The workbook has no sheet “%(name)s”. Its sheets: %(names)s.")
+        names = ", ".join(each.name for each in sheets)
+        raise ValidationError(message % {"name": name, "names": names}, code=UNKNOWN_SHEET)
+    return chosen
 
 
 def _commonest(widths: Iterable[int]) -> int:
@@ -160,9 +168,8 @@ def _trimmed(record: Sequence[Cell]) -> tuple[Cell, ...]:
 
 def _csv_records(text: str) -> Iterator[Sequence[Cell]]:
     first_line = io.StringIO(text[:8], newline=None).readline().rstrip("\n")
-    if (
-        len(first_line) == 5 and first_line[:4].lower() == "sep=" and first_line[4] in SEPARATORS
-    ):  # Excel's own hint
+    # Excel's own hint.
+    if len(first_line) == 5 and first_line[:4].lower() == "sep=" and first_line[4] in SEPARATORS:
         separator, text = first_line[4], text[5:]
     else:
         separator = _separator(text)

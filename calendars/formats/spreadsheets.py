@@ -14,13 +14,12 @@ from calendars.formats.sheet_notes import first_few, notes_on
 from tenants.tables import SAMPLE_ROWS, Sheet, read_sheets
 
 AMBIGUOUS_ORDER = "ambiguous_date_order"
-UNKNOWN_SHEET = "unknown_sheet"
 LONGEST_RANGE_IN_A_CELL = 92  # days; a longer one is the period that the list covers
 
 
 def read_spreadsheet(data: bytes, *, date_order: str = "", sheet: str = "") -> Reading:
     """`sheet` names the one sheet to read. Without it, all are read."""
-    sheets = _chosen(read_sheets(data, max_rows=MAX_ENTRIES), sheet)
+    sheets = read_sheets(data, max_rows=MAX_ENTRIES, sheet=sheet)
     tables: list[tuple[Sheet, Layout, list[Line]]] = []
     lines: list[Line] = []
     for each in sheets:
@@ -40,15 +39,6 @@ def read_spreadsheet(data: bytes, *, date_order: str = "", sheet: str = "") -> R
         names = ", ".join(each.name for each, _layout, _lines in tables)
         notes.insert(0, _("Sheets read: %(names)s. To import only one, name it.") % {"names": names})
     return Reading(entries, list(dict.fromkeys(notes)))
-
-
-def _chosen(sheets: list[Sheet], name: str) -> list[Sheet]:
-    chosen = [each for each in sheets if not name or each.name.casefold() in ("", name.casefold())]
-    if not chosen:
-        message = _("The workbook has no sheet “%(name)s”. Its sheets: %(names)s.")
-        names = ", ".join(each.name for each in sheets)
-        raise ValidationError(message % {"name": name, "names": names}, code=UNKNOWN_SHEET)
-    return chosen
 
 
 def _refuse_bare_numbers(sheets: list[Sheet]) -> None:

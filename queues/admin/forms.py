@@ -1,15 +1,14 @@
 from typing import Any
 
 from django import forms
-from django.core.files.uploadedfile import UploadedFile
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminFileFieldWidget
 
 from calendars.formats.date_text import DateOrder
-from queues.adding import MAX_BULK, Commit
+from queues.adding import Commit
 from queues.models import ItemPriority
-from queues.upload.table import MAX_BYTES, ItemTable, read_items
+from queues.upload.table import Doubtful, ItemTable, read_items
 from tenants.admin.fields import JsonField
 
 
@@ -47,14 +46,12 @@ class UploadForm(forms.Form):
         choices=[("", _("As the file shows")), *DateOrder.choices],
     )
     sheet = forms.CharField(label=_("Sheet, if there are several"), required=False)
-
-    def clean_file(self) -> bytes:
-        file: UploadedFile = self.cleaned_data["file"]
-        if (file.size or 0) > MAX_BYTES:
-            raise forms.ValidationError(_("The file is larger than the limit of 50 MB."))
-        return file.read()
+    doubtful = forms.ChoiceField(
+        label=_("Doubtful rows: totals or notes"),
+        required=False,
+        choices=[("", _("Count them as errors")), *Doubtful.choices],
+    )
 
     def table(self) -> ItemTable:
-        options = {name: self.cleaned_data[name] for name in ("date_order", "sheet")}
-        zone = timezone.get_current_timezone()
-        return read_items(self.cleaned_data["file"], max_items=MAX_BULK, zone=zone, **options)
+        options = {name: self.cleaned_data[name] for name in ("file", "date_order", "sheet", "doubtful")}
+        return read_items(zone=timezone.get_current_timezone(), **options)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.core.files.uploadedfile import UploadedFile
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, status
@@ -13,10 +12,10 @@ from rest_framework.response import Response
 
 from calendars.formats.date_text import DateOrder
 from jobs.job_tokens import USERS_AND_JOBS
-from queues.adding import MAX_BULK, Commit
+from queues.adding import Commit
 from queues.models import Queue
 from queues.upload import storing
-from queues.upload.table import MAX_BYTES, read_items
+from queues.upload.table import Doubtful, read_items
 from tenants.api.base import ScopedViewSet
 from tenants.api.idempotency import idempotent
 from tenants.api.strict import StrictSerializer
@@ -30,12 +29,13 @@ class ItemUploadSerializer(StrictSerializer):
     commit = serializers.ChoiceField(Commit.choices, default=Commit.ALL_OR_NOTHING)
     date_order = serializers.ChoiceField(DateOrder.choices, default="", allow_blank=True)
     sheet = serializers.CharField(default="", allow_blank=True)
+    doubtful = serializers.ChoiceField(
+        Doubtful.choices,
+        default="",
+        allow_blank=True,
+        help_text="For a first or last row that looks like a total or a note. By default it is an error.",
+    )
     dry_run = serializers.BooleanField(default=False)
-
-    def validate_file(self, file: UploadedFile) -> bytes:
-        if (file.size or 0) > MAX_BYTES:
-            raise serializers.ValidationError(_("The file is larger than the limit of 50 MB."))
-        return file.read()
 
 
 class RefusedRowSerializer(serializers.Serializer):
@@ -46,8 +46,11 @@ class RefusedRowSerializer(serializers.Serializer):
 class UploadOutcomeSerializer(serializers.Serializer):
     added = serializers.IntegerField(help_text="In a dry run, how many would be.")
     failed = RefusedRowSerializer(many=True)
+    title_row = serializers.IntegerField(
+        help_text="Read as the column titles. Rows above it are passed over."
+    )
     doubtful_rows = serializers.ListField(
-        child=serializers.IntegerField(), help_text="Read as items, though they may be totals or notes."
+        child=serializers.IntegerField(), help_text="Those that look like totals or notes."
     )
 
 
@@ -63,14 +66,18 @@ class ItemUploadViewSet(ScopedViewSet):
     def upload(self, request: Request, **route: Any) -> Response:
         """Add an item for each row. Times without an offset are in the tenant's zone. A dry run is a 200."""
         queue, asked = self.get_object(), self.read(ItemUploadSerializer)
-        reading = {name: asked[name] for name in ("date_order", "sheet")}
-        table = read_items(asked["file"], max_items=MAX_BULK, zone=self.actor.tenant.zone, **reading)
-        plan = (storing.plan if asked["dry_run"] else storing.store)(
-            self.actor, queue, table, asked["commit"]
-        )
+        reading = {name: asked[name] for name in ("file", "date_order", "sheet", "doubtful")}
+        table = read_items(zone=self.actor.tenant.zone, **reading)
+        act = storing.plan if asked["dry_run"] else storing.store
+        plan = act(self.actor, queue, table, asked["commit"])
         failed = [{"row": row, "detail": cause} for row, cause in plan.errors.items()]
         if failed and asked["commit"] == Commit.ALL_OR_NOTHING and not asked["dry_run"]:
             causes = [_("Row %(row)d: %(detail)s") % each for each in failed[:ROWS_NAMED]]
             raise serializers.ValidationError({"file": causes})
-        outcome = {"added": len(plan.accepted), "failed": failed, "doubtful_rows": table.doubtful}
+        outcome = {
+            "added": len(plan.accepted),
+            "failed": failed,
+            "title_row": table.header_number,
+            "doubtful_rows": table.doubtful,
+        }
         return Response(outcome, status.HTTP_200_OK if asked["dry_run"] else status.HTTP_201_CREATED)

@@ -5,12 +5,15 @@ import re
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cache
-from typing import Any
+from typing import IO, Any
 
 from django.core.exceptions import ValidationError
+from django.db import models
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from openpyxl.utils import get_column_letter
 
+from queues.adding import MAX_BULK
 from queues.upload import instants
 from tenants.tables import MB, Cell, Row, read_table, split_header
 
@@ -29,6 +32,13 @@ FIELDS = {
 }
 TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 INSTANTS = ("defer_until", "deadline")
+
+
+class Doubtful(models.TextChoices):
+    """What becomes of a row that may be units, a total or a note."""
+
+    ADD = "add", gettext_lazy("Add them as items")
+    LEAVE_OUT = "leave_out", gettext_lazy("Leave them out")
 
 
 @dataclass(frozen=True)
@@ -51,14 +61,20 @@ class ItemTable:
     rows_above: int  # passed over as a heading
     columns: list[Column]
     rows: list[ItemRow]
-    doubtful: list[int]  # rows that may be units, totals or notes, not items
+    doubtful: list[int]  # the numbers of such rows
 
 
 def read_items(
-    data: bytes, *, max_items: int, zone: dt.tzinfo, date_order: str = "", sheet: str = ""
+    file: IO[bytes],
+    *,
+    zone: dt.tzinfo,
+    date_order: str = "",
+    sheet: str = "",
+    doubtful: str = "",
+    max_items: int = MAX_BULK,
 ) -> ItemTable:
-    """Times without an offset are read in `zone`."""
-    rows = _rows(data, max_items, sheet)
+    """Times without an offset are read in `zone`. Unless `doubtful` settles them, such rows are errors."""
+    rows = _rows(file, max_items, sheet)
     header, body = split_header(rows)
     if len(body) > max_items:
         raise _too_many(max_items)
@@ -69,22 +85,39 @@ def read_items(
         raise ValidationError(_("The items would be larger than 50 MB in all. Shorten the column titles."))
     reader = _Reader(_columns(header), zone)
     reader.order = date_order or reader.order_of(body)
-    items = [reader.read(row) for row in body]
-    return ItemTable(header.number, rows.index(header), reader.columns, items, _doubtful(body))
+    doubted = _doubtful(body)
+    items = [reader.read(row) for row in body if doubtful != Doubtful.LEAVE_OUT or row.number not in doubted]
+    for item in items:
+        if item.number in doubted and not doubtful:
+            item.errors = [
+                _("This looks like a total or a note. Choose to add doubtful rows or leave them out.")
+            ]
+    return ItemTable(header.number, rows.index(header), reader.columns, items, doubted)
 
 
 def _doubtful(body: list[Row]) -> list[int]:
-    """The first and last row, if they are emptier than all between them or say that they are a total."""
-    sparsest = min((row.filled for row in body[1:-1]), default=0)
-    ends = {row.number: row for row in (body[0], body[-1])}
-    return [
-        number
-        for number, row in ends.items()
-        if row.filled < sparsest or any(TOTAL.fullmatch(str(cell)) for cell in row.cells)
-    ]
+    """The first and the last row, where they stand out from those between them."""
+    ends = (body[0], body[-1]) if len(body) > 1 else ()
+    return [row.number for row in ends if _stands_out(row, body[1:-1])]
 
 
-def _rows(data: bytes, max_items: int, sheet: str) -> list[Row]:
+def _stands_out(row: Row, between: list[Row]) -> bool:
+    if _says_total(row):
+        return not any(map(_says_total, between))
+    # An item may well lack an optional value, but hardly its first or half of them.
+    sparsest = min((other.filled for other in between), default=0)
+    unlabelled = row.cell(0) == "" and all(other.cell(0) != "" for other in between)
+    return row.filled < sparsest and (unlabelled or 2 * row.filled <= sparsest)
+
+
+def _says_total(row: Row) -> bool:
+    return any(TOTAL.fullmatch(str(cell)) for cell in row.cells)
+
+
+def _rows(file: IO[bytes], max_items: int, sheet: str) -> list[Row]:
+    data = file.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise ValidationError({"file": _("The file is larger than the limit of 50 MB.")})
     try:
         return read_table(data, max_rows=max_items + TITLE_ROWS, sheet=sheet)
     except ValidationError as error:

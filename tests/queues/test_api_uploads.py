@@ -24,7 +24,8 @@ def test_rows_become_items_with_their_times_in_the_tenants_zone(world, upload):
 
     answer = upload(GOOD)
 
-    assert (answer.status_code, answer.json()) == (201, {"added": 1, "failed": [], "doubtful_rows": []})
+    assert answer.status_code == 201
+    assert answer.json() == {"added": 1, "failed": [], "title_row": 1, "doubtful_rows": []}
     item = QueueItem.objects.get()
     assert (item.content, item.deadline) == ({"Invoice": "00420"}, utc("2030-01-31 08:00"))
 
@@ -37,6 +38,13 @@ def test_a_bad_row_is_named_and_keeps_all_out_unless_asked_otherwise(upload):
 
     assert upload(BAD, commit="independent").json() == trial.json()
     assert QueueItem.objects.count() == 1
+
+
+def test_a_total_does_not_become_an_item_unasked(upload):
+    table = "Payee,Amount\nAnn,10\nBo,20\nTotal,30\n"
+    assert upload(table).json()["file"][0].startswith("Row 4: This looks like a total")
+    assert upload(table, doubtful="leave_out").json()["doubtful_rows"] == [4]
+    assert [item.content["Payee"] for item in QueueItem.objects.order_by("pk")] == ["Ann", "Bo"]
 
 
 def test_a_key_stands_for_one_file(upload):

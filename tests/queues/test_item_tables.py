@@ -16,7 +16,7 @@ def sheet(*rows):
 
 def rows_of(data, **options):
     data = data.encode() if isinstance(data, str) else data
-    return read_items(data, max_items=50, zone=PARIS, **options).rows
+    return read_items(io.BytesIO(data), max_items=50, zone=PARIS, **options).rows
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,16 @@ def test_a_file_that_is_no_table_of_items_is_refused_with_its_cause(data, cause)
 
 @pytest.mark.parametrize(
     ("rows", "doubtful"),
-    [("a,1\nb,2\nc,3", []), ("a,1\nb,2\nTotal,3", [4]), (",EUR\na,1\nb,2\nPrinted on Monday", [2, 5])],
+    [
+        ("a,1,x\nb,2,y\nc,3,z", []),
+        ("a,1,\nb,2,y\nc,3,", []),
+        ("a,1,total\nb,2,total\nc,3,total", []),
+        ("a,1,x\nb,2,y\nTotal,3,", [4]),
+        (",EUR,text\na,1,x\nb,2,y\nPrinted on Monday", [2, 5]),
+    ],
 )
-def test_rows_of_units_totals_or_notes_are_pointed_out(rows, doubtful):
-    assert read_items(f"Name,Amount\n{rows}".encode(), max_items=9, zone=UTC).doubtful == doubtful
+def test_rows_of_units_totals_or_notes_are_errors_until_the_user_settles_them(rows, doubtful):
+    data, numbers = f"Name,Amount,Note\n{rows}", range(2, rows.count("\n") + 3)
+    assert [row.number for row in rows_of(data) if row.errors] == doubtful
+    assert [row.number for row in rows_of(data, doubtful="add") if not row.errors] == list(numbers)
+    assert {row.number for row in rows_of(data, doubtful="leave_out")} == set(numbers) - set(doubtful)

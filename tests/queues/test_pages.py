@@ -69,6 +69,13 @@ def test_the_preview_says_which_rows_it_passes_over(world, queue):
     assert "Row 3 is read as the column titles, and the 2 rows above it are passed over." in preview
 
 
+def test_the_preview_says_that_it_leaves_a_total_out(world, queue):
+    file = SimpleUploadedFile("items.csv", b"Payee,Amount\nAnn,10\nBo,20\nTotal,30\n")
+    form = {"file": file, "commit": "all_or_nothing", "doubtful": "leave_out"}
+    preview = signed_in(world.admin).post(f"{QUEUES}{queue.pk}/upload/", form).text
+    assert "Row 4 looks like a total or a note, and is left out." in preview and "Add 2 items" in preview
+
+
 def test_an_operator_follows_the_attempts_at_an_item_and_retries_it(world, browse, queue):
     world.add_items(queue, 1, reference=MARKUP)
     fail_next(world.actor, queue, reason="Timed out")
