@@ -1,5 +1,6 @@
 import uuid
 from collections.abc import Collection
+from typing import Self
 
 from django.core.validators import MaxValueValidator
 from django.db import models
@@ -51,7 +52,7 @@ class Queue(InFolder):
         return Q(folder__in=folder_ids) | Q(pk__in=shared.values("queue"))
 
     @classmethod
-    def named(cls, name: str, folder_id: int) -> list["Queue"]:
+    def named(cls, name: str, folder_id: int) -> list[Self]:
         """What a name means in a folder: its own queue or, failing that, all those shared with it."""
         queues = list(cls.objects.filter(cls.in_folders([folder_id]), name__iexact=name))
         return [queue for queue in queues if queue.folder_id == folder_id] or queues

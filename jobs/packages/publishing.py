@@ -56,7 +56,7 @@ def _read(file: IO[bytes]) -> Package:
     except ValidationError as error:
         raise ValidationError({"file": _("In pyproject.toml: %s") % " ".join(error.messages)}) from None
     file.seek(0)
-    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
     declared = manifest.pop("trigger")
     return Package(**manifest, declared_trigger=declared, sha256=digest, size=file.seek(0, os.SEEK_END))
 

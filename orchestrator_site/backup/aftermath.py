@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from jobs import presence
 from jobs.models import Robot
+from orchestrator_site.backup import unfinished
 from tenants import audit, editing
 from tenants.actor import Actor
 from tenants.alerts import raise_alert
@@ -26,6 +27,7 @@ def settle(made_at: datetime, *, hold: bool) -> None:
         for robot in robots:
             # Or its agent, having finished the job since, would be handed it again.
             presence.mark_gone(robot, _("the database was restored from a backup."))
+    unfinished.clear()
 
 
 def _hold(actor: Actor, robots: list[Robot], made_at: datetime) -> None:

@@ -15,7 +15,7 @@ from django.core.management import CommandError
 from django.db import connection
 
 from orchestrator_site import database
-from orchestrator_site.backup import snapshots
+from orchestrator_site.backup import snapshots, unfinished
 from tenants import clock
 
 FORMAT = 1
@@ -41,16 +41,18 @@ def write(file: Path) -> None:
 
 
 def restore(file: Path) -> datetime:
-    """Returns when the backup was made."""
-    if connection.introspection.table_names():
-        raise CommandError(
-            f"The database {database.describe()} is not empty: restore into a new database or data folder."
-        )
+    """Returns when the backup was made. If an unfinished restore has loaded it already, that stands."""
+    loaded = set(connection.introspection.table_names()) - {unfinished.TABLE}
     with tempfile.TemporaryDirectory(dir=settings.ORCHESTRATOR_HOME) as scratch:
         made_at, data_files = _unpack(file, Path(scratch))
+        if loaded and unfinished.backup_made_at() != made_at:
+            advice = "restore into a new database or data folder"
+            raise CommandError(f"The database {database.describe()} is not empty: {advice}.")
         for name in data_files:  # first, so that no database is left without its keys
             _move_home(Path(scratch, name), name)
-        snapshots.load(Path(scratch, SNAPSHOT))
+        if not loaded:
+            unfinished.clear()
+            snapshots.load(Path(scratch, SNAPSHOT), first=unfinished.marking(made_at))
     return made_at
 
 

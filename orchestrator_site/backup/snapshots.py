@@ -21,13 +21,16 @@ def dump(file: Path) -> None:
         connection.connection.backup(copy)
 
 
-def load(file: Path) -> None:
-    """All or nothing."""
+def load(file: Path, first: str) -> None:
+    """All or nothing. The data is never there without what the SQL statement `first` makes."""
     if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(first)
         _run("pg_restore", "--single-transaction", "--no-owner", "--no-privileges", str(file))
         return
     connection.ensure_connection()
     with connection.wrap_database_errors, closing(sqlite3.connect(file)) as copy:
+        copy.execute(first)
         copy.backup(connection.connection)
 
 

@@ -1,16 +1,29 @@
 import os
 import shutil
+import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from tests.support.packages import package
-from tests.support.programs import wait_for
+from tests.support.programs import free_port, wait_for
 from tests.support.server import Api, Server, new_database_url
 
 # Proves that the package, the secret and the key that opens it have all come back.
 SCRIPT = "import os, sys; sys.exit(os.environ['BANK'] != 'open sesame')"
+DIES_WHILE_PAUSING = """
+import os
+from django.db.models.signals import post_save
+from orchestrator_site.cli import main
+
+def die(instance, **others):
+    if getattr(instance, "action", "") == "pause":
+        os._exit(9)
+
+post_save.connect(die)
+main()
+"""
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -91,6 +104,23 @@ def test_after_a_restore_nothing_that_may_have_run_since_runs_again(original, ne
     assert [robot["drained"] for robot in api.list("robots/")] == [True]
     assert any("was restored, so triggers are paused" in alert["message"] for alert in api.list("alerts/"))
     assert any(entry["action"] == "restore" for entry in api.list("audit/"))
+
+
+def test_nothing_starts_after_an_interrupted_restore_until_it_is_run_again(original, new_server):
+    server = new_server()
+    killed = subprocess.run(
+        [sys.executable, "-c", DIES_WHILE_PAUSING, "restore", original.file], env=server.env
+    )
+    assert killed.returncode == 9
+
+    for command in (
+        ["up", "--port", free_port()],
+        ["web", "--port", free_port()],
+        ["backup", server.folder / "b"],
+    ):
+        assert "run `orchestrator restore` again" in server.run(*command).stderr
+    assert server.run("restore", original.file).returncode == 0
+    assert Api(server.start().url, original.token).get("tenant/")["paused"]
 
 
 def test_neither_command_overwrites(original):

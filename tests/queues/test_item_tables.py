@@ -1,3 +1,4 @@
+import io
 from datetime import UTC, date, datetime
 from zoneinfo import ZoneInfo
 

@@ -6,7 +6,7 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import connection
 
 from orchestrator_site import database
-from orchestrator_site.backup import archive
+from orchestrator_site.backup import archive, unfinished
 
 
 class Command(BaseCommand):
@@ -18,6 +18,7 @@ class Command(BaseCommand):
 
     def handle(self, *, file: Path, **options: Any) -> None:
         database.require_reachable()
+        unfinished.refuse()
         # Not `require_ready`: the time to back up is before migrating.
         if not connection.introspection.table_names():
             raise CommandError(f"The database {database.describe()} is empty: there is nothing to back up.")

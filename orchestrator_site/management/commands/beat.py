@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
-from orchestrator_site import embedded, services
+from orchestrator_site import embedded, production
 
 logger = logging.getLogger(__name__)
 
@@ -13,8 +13,8 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def handle(self, **options: Any) -> None:
-        services.require_broker()
-        services.warn_unless_database_is_ready()
+        production.require_broker()
+        production.check_database()
         stop = embedded.stop_on_signal()
         with embedded.scheduler():
             logger.info("The scheduler is running.")

@@ -12,6 +12,7 @@ from django.core.management import BaseCommand, CommandParser, call_command
 from django.db import connection, transaction
 
 from orchestrator_site import database, embedded, listening
+from orchestrator_site.backup import unfinished
 from orchestrator_site.demo import running as running_demo
 from tenants.models import User
 
@@ -33,6 +34,7 @@ class Command(BaseCommand):
     def handle(self, *, host: str, port: int, demo: bool, **options: Any) -> None:
         listener = listening.listen(host, port)  # first, so that a failed start prints no password
         database.require_reachable()
+        unfinished.refuse()
         stop = embedded.stop_on_signal()
         call_command("migrate", verbosity=0, skip_checks=True)
         self._first_user()

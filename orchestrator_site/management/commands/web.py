@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from orchestrator_site import environment, listening, services
+from orchestrator_site import environment, listening, production
 
 
 class Command(BaseCommand):
@@ -20,5 +20,5 @@ class Command(BaseCommand):
         from orchestrator_site.gunicorn_server import Gunicorn
 
         listener = listening.listen(host, port)
-        services.warn_unless_database_is_ready()
+        production.check_database()
         Gunicorn(listener, workers).run()

@@ -4,7 +4,7 @@ from typing import Any
 from celery.signals import worker_ready
 from django.core.management import BaseCommand
 
-from orchestrator_site import services
+from orchestrator_site import production
 from orchestrator_site.celery import app
 
 logger = logging.getLogger(__name__)
@@ -15,8 +15,8 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def handle(self, **options: Any) -> None:
-        services.require_broker()
-        services.warn_unless_database_is_ready()
+        production.require_broker()
+        production.check_database()
         worker_ready.connect(lambda **_: logger.info("The worker is running."), weak=False)
         alone = {"without_heartbeat": True, "without_mingle": True, "without_gossip": True}
         worker = app.Worker(quiet=True, redirect_stdouts=False, **alone)

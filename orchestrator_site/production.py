@@ -7,6 +7,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import DatabaseError, connection
 
 from orchestrator_site import database, environment
+from orchestrator_site.backup import unfinished
 
 logger = logging.getLogger(__name__)
 
@@ -18,12 +19,14 @@ def require_broker() -> None:
         )
 
 
-def warn_unless_database_is_ready() -> None:
-    """A service starts all the same, so that the order in which hosts boot does not matter."""
+def check_database() -> None:
+    """One that is away or not migrated is only warned of, so that hosts may boot in any order."""
     try:
         database.require_ready()
     except (ImproperlyConfigured, DatabaseError) as error:
         logger.warning("%s", error)
+    else:
+        unfinished.refuse()
     connection.close()
     if connection.vendor == "postgresql":
         connection.close_pool()  # type: ignore[attr-defined]  # its threads would not survive a fork
