@@ -16,11 +16,9 @@ from calendars.models import Calendar
 from calendars.workdays import WEEKDAY_NAMES, spell_weekdays
 from tenants import editing
 from tenants.admin import display
-from tenants.admin.base import EditorAdmin
-from tenants.admin.routes import route
+from tenants.admin.routes import PAGE, route
+from tenants.admin.saving import EditorAdmin
 from tenants.rights import Right
-
-GET = ("GET",)
 
 
 def _triggers_url(calendar: Calendar) -> str:
@@ -97,7 +95,7 @@ class CalendarAdmin(EditorAdmin):
     def page_buttons(self, request: HttpRequest, obj: Calendar) -> list[str]:
         return [display.link_button(self.url("days", obj.pk), _("Days"))]
 
-    @route(Right.READ, methods=GET)
+    @route(Right.READ, methods=PAGE)
     def days(self, request: HttpRequest, calendar: Any) -> HttpResponse:
         editing_context = self._editing(calendar)
         calendar.refresh_from_db(fields=["weekly_days_off"])  # like the dates, after the version
@@ -127,7 +125,7 @@ class CalendarAdmin(EditorAdmin):
         )
         return JsonResponse({"refusal": None})
 
-    @route(Right.OPERATE, methods=GET)
+    @route(Right.OPERATE, methods=PAGE)
     def import_days(self, request: HttpRequest, calendar: Calendar) -> HttpResponse:
         year = calendar.today.year
         form = ImportForm(initial={"first_year": year, "last_year": year + importing.YEARS_BY_DEFAULT - 1})
@@ -147,12 +145,12 @@ class CalendarAdmin(EditorAdmin):
             request, "calendars/plan.html", {"plan": plan, "groups": groups, "seen": seen}
         )
 
-    @route(Right.OPERATE, detail=False, methods=GET)
+    @route(Right.OPERATE, detail=False, methods=PAGE)
     def regions(self, request: HttpRequest) -> HttpResponse:
         country = request.GET.get("country", "")
         return JsonResponse(countries.region_names(country) if country in countries.country_names() else {})
 
-    @route(Right.READ, methods=GET)
+    @route(Right.READ, methods=PAGE)
     def export(self, request: HttpRequest, calendar: Calendar) -> HttpResponse:
         return exporting.download(calendar, "csv" if request.GET.get("as") == "csv" else "ics")
 

@@ -14,7 +14,7 @@ from calendars.models import CalendarChange, ChangeKind
 from calendars.workdays import spell_weekdays
 from tenants import clock
 from tenants.admin import display
-from tenants.admin.routes import route
+from tenants.admin.routes import PAGE, route
 from tenants.admin.searching import SearchedAdmin
 from tenants.admin.workspace import actor_of
 from tenants.audit_search import end_of_second
@@ -77,12 +77,12 @@ class CalendarChangeAdmin(SearchedAdmin):
             request, "calendars/change.html", title=title, change=change, dates=dates, buttons=buttons
         )
 
-    @route(Right.AUDIT, detail=False, methods=("GET",))
+    @route(Right.AUDIT, detail=False, methods=PAGE)
     def export(self, request: HttpRequest) -> StreamingHttpResponse:
         search = self.search(request)
         return trail_search.export(search.qs, search.dates)
 
-    @route(Right.AUDIT, detail=False, methods=("GET",))
+    @route(Right.AUDIT, detail=False, methods=PAGE)
     def past(self, request: HttpRequest) -> HttpResponseBase:
         actor = actor_of(request)
         calendars = history.known_calendars(actor)

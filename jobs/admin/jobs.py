@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext_lazy as _
@@ -15,10 +15,10 @@ from jobs.admin import job_list
 from jobs.models import ON_A_ROBOT, Job, JobState, StopStrategy
 from jobs.waiting_reasons import why_waiting
 from tenants.admin import display
-from tenants.admin.base import ScopedAdmin
+from tenants.admin.base import ShowingAdmin
 from tenants.admin.forms import posted
 from tenants.admin.lists import rough_count
-from tenants.admin.routes import PAGE, route
+from tenants.admin.routes import FORM, PAGE, route
 from tenants.admin.workspace import actor_of
 from tenants.errors import Conflict
 from tenants.models import Folder
@@ -33,7 +33,7 @@ class RestartForm(forms.Form):
 
 
 @admin.register(Job)
-class JobAdmin(ScopedAdmin):
+class JobAdmin(ShowingAdmin):
     data_fields = ("input_arguments", "output_arguments")
     list_display = (
         job_list.name,
@@ -84,10 +84,7 @@ class JobAdmin(ScopedAdmin):
             for name, label, question in _choices_for(obj)
         ]
 
-    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
-        job = self.get_object(request, object_id)
-        if job is None:
-            raise Http404
+    def show(self, request: HttpRequest, job: Job) -> HttpResponse:
         self.prepare_rows(request, [job])
         return self.render(
             request,
@@ -103,7 +100,7 @@ class JobAdmin(ScopedAdmin):
             **_items_of(request, job),
         )
 
-    @route(Right.READ_DATA, methods=("GET",))
+    @route(Right.READ_DATA, methods=PAGE)
     def log(self, request: HttpRequest, job: Job) -> HttpResponse:
         """The log from `start` on, for the page that follows it."""
         start = request.GET.get("start", "")[:18]
@@ -112,7 +109,7 @@ class JobAdmin(ScopedAdmin):
             {"text": text, "next": end, "ended": bool(job.ended_at and not job.outcome_unknown)}
         )
 
-    @route(Right.READ_DATA, methods=("GET",))
+    @route(Right.READ_DATA, methods=PAGE)
     def log_file(self, request: HttpRequest, job: Job) -> HttpResponse:
         headers = {"Content-Disposition": content_disposition_header(True, f"job-{job.pk}.log")}
         return HttpResponse(logs.read(job)[0], content_type="text/plain; charset=utf-8", headers=headers)
@@ -130,7 +127,7 @@ class JobAdmin(ScopedAdmin):
         control.resume_job(actor_of(request), job)
         messages.success(request, _("%s is resumed, and waits for a robot.") % job)
 
-    @route(Right.OPERATE, methods=PAGE)
+    @route(Right.OPERATE, methods=FORM)
     def restart(self, request: HttpRequest, job: Job) -> HttpResponse:
         def restart(values: dict[str, Any]) -> HttpResponse:
             new = control.restart_job(actor_of(request), job, **values)

@@ -11,7 +11,7 @@ from jobs.models import Package
 from jobs.packages import publishing
 from tenants.admin import display
 from tenants.admin.base import ScopedAdmin
-from tenants.admin.routes import route
+from tenants.admin.routes import FORM, route
 from tenants.admin.workspace import actor_of
 from tenants.models import Folder
 from tenants.rights import Right
@@ -76,7 +76,7 @@ class PackageAdmin(ScopedAdmin):
         url, question = self.url("remove", obj.pk), _("Delete %s? No process can go back to it.") % obj
         return [display.post_button(url, _("Delete"), tone="danger", confirm=question, about=obj)]
 
-    @route(Right.ADMINISTER, detail=False, methods=("GET", "POST"))
+    @route(Right.ADMINISTER, detail=False, methods=FORM)
     def upload(self, request: HttpRequest) -> HttpResponse:
         def publish(values: dict[str, Any]) -> HttpResponse:
             package, _new = publishing.publish(actor_of(request), **values)

@@ -16,10 +16,10 @@ from jobs.eligibility import Aim, robots_for
 from jobs.making import MAX_JOBS_AT_ONCE
 from jobs.models import Account, Machine, Process, Robot
 from tenants.admin import display
-from tenants.admin.base import EditorAdmin
 from tenants.admin.fields import JsonField
 from tenants.admin.forms import posted
-from tenants.admin.routes import PAGE, route
+from tenants.admin.routes import FORM, route
+from tenants.admin.saving import EditorAdmin
 from tenants.admin.workspace import actor_of
 from tenants.rights import Right
 
@@ -109,7 +109,7 @@ class ProcessAdmin(EditorAdmin):
             buttons.append(display.link_button(url, _("Package requirements")))
         return buttons
 
-    @route(Right.OPERATE, methods=PAGE)
+    @route(Right.OPERATE, methods=FORM)
     def start(self, request: HttpRequest, process: Process) -> HttpResponse:
         def start_jobs(values: dict[str, Any]) -> HttpResponse:
             account, machine = values.pop("account"), values.pop("machine")

@@ -12,8 +12,8 @@ from jobs.eligibility import open_jobs
 from jobs.models import Account, Environment, Robot, RobotState
 from tenants import editing
 from tenants.admin import display
-from tenants.admin.base import EditorAdmin
 from tenants.admin.routes import route
+from tenants.admin.saving import EditorAdmin
 from tenants.admin.workspace import actor_of
 from tenants.rights import Right
 

@@ -8,8 +8,8 @@ from unfold.widgets import UnfoldAdminTextareaWidget
 
 from jobs.models import Secret
 from tenants.admin import display
-from tenants.admin.base import EditorAdmin
 from tenants.admin.forms import EditorForm
+from tenants.admin.saving import EditorAdmin
 
 
 class WriteOnlyText(UnfoldAdminTextareaWidget):

@@ -4,7 +4,7 @@ from typing import Any
 from django.contrib import admin, messages
 from django.core.exceptions import ValidationError
 from django.db.models import Exists, OuterRef, QuerySet
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotAllowed
+from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
@@ -17,7 +17,7 @@ from queues.models import ItemStatus, Queue, QueueItem
 from tenants import clock
 from tenants.actor import Actor
 from tenants.admin import display
-from tenants.admin.base import ScopedAdmin
+from tenants.admin.base import ShowingAdmin
 from tenants.admin.routes import route
 from tenants.admin.workspace import actor_of
 from tenants.errors import Conflict
@@ -30,7 +30,7 @@ def items_url(queue: Queue, status: str = "") -> str:
 
 
 @admin.register(QueueItem)
-class QueueItemAdmin(ScopedAdmin):
+class QueueItemAdmin(ShowingAdmin):
     data_fields = QueueItem.DATA_FIELDS
     list_display = ("item", "state", "priority", "times")
     list_display_links = None
@@ -89,12 +89,8 @@ class QueueItemAdmin(ScopedAdmin):
             buttons.append(display.post_button(url, _("Delete"), tone="danger", confirm=question, about=obj))
         return buttons
 
-    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
-        if request.method not in {"GET", "HEAD"}:
-            return HttpResponseNotAllowed(["GET", "HEAD"])
-        item = self.get_object(request, object_id)
-        if item is None:
-            raise Http404
+    def show(self, request: HttpRequest, item: QueueItem) -> HttpResponse:
+        job = actor_of(request).visible(Job.objects.filter(pk=item.job_id or 0))
         return self.render(
             request,
             "queues/item.html",
@@ -102,13 +98,9 @@ class QueueItemAdmin(ScopedAdmin):
             original=item,
             item=item,
             buttons=[*self.page_buttons(request, item), *self.history_button(request, item)],
-            job=actor_of(request)
-            .visible(Job.objects.filter(pk=item.job_id or 0))
-            .values_list("pk", flat=True)
-            .first(),
+            job=job.values_list("pk", flat=True).first(),
             attempts=endings.attempts_at(item).defer("content", "output"),
-            data=self.allows(request, Right.READ_DATA, item)
-            and {"content": display.json_block(item.content), "output": display.json_block(item.output)},
+            may_read_data=self.allows(request, Right.READ_DATA, item),
         )
 
     @route(Right.OPERATE)

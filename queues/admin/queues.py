@@ -16,9 +16,9 @@ from queues.admin.items import items_url
 from queues.editors import QueueEditor
 from queues.models import ItemStatus, Queue
 from tenants.admin import display, lists
-from tenants.admin.base import EditorAdmin
-from tenants.admin.forms import show_refusal
-from tenants.admin.routes import route
+from tenants.admin.forms import posted, show_refusal
+from tenants.admin.routes import FORM, PAGE, route
+from tenants.admin.saving import EditorAdmin
 from tenants.admin.workspace import actor_of
 from tenants.rights import Right
 
@@ -64,11 +64,7 @@ class QueueAdmin(EditorAdmin):
         )
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return (
-            self.allows(request, Right.ADMINISTER, obj and obj.folder)
-            if obj
-            else super().has_change_permission(request)
-        )
+        return self.allows(request, Right.ADMINISTER, obj.folder if obj else None)
 
     @admin.display(description=_("name"), ordering="name")
     def queue(self, queue: Queue) -> str:
@@ -95,7 +91,7 @@ class QueueAdmin(EditorAdmin):
     def page_buttons(self, request: HttpRequest, obj: Queue) -> list[str]:
         return [display.link_button(self.url("overview", obj.pk), _("Overview"))]
 
-    @route(Right.READ, methods=("GET",))
+    @route(Right.READ, methods=PAGE)
     def overview(self, request: HttpRequest, queue: Queue) -> HttpResponse:
         counts = {
             each: lists.rough_count(queue.items.filter(status=each), COUNTED_ON_ITS_PAGE)
@@ -120,7 +116,7 @@ class QueueAdmin(EditorAdmin):
             may_operate=self.allows(request, Right.OPERATE, queue),
         )
 
-    @route(Right.OPERATE, methods=("GET", "POST"))
+    @route(Right.OPERATE, methods=FORM)
     def add_item(self, request: HttpRequest, queue: Queue) -> HttpResponse:
         def add(values: dict[str, Any]) -> HttpResponse:
             item = adding.add_item(actor_of(request), queue, values)
@@ -130,12 +126,12 @@ class QueueAdmin(EditorAdmin):
         back = self.url("overview", queue.pk)
         title = _("Add an item to %s") % queue
         return self.form_page(
-            request, ItemForm(request.POST or None), add, title=title, submit=_("Add"), back=back
+            request, ItemForm(posted(request)), add, title=title, submit=_("Add"), back=back
         )
 
-    @route(Right.OPERATE, methods=("GET", "POST"))
+    @route(Right.OPERATE, methods=FORM)
     def upload(self, request: HttpRequest, queue: Queue) -> HttpResponse:
-        form, preview = UploadForm(request.POST or None, request.FILES or None), {}
+        form, preview = UploadForm(posted(request), request.FILES or None), {}
         try:
             if form.is_valid() and "confirmed" in request.GET:
                 uploading.store(request, queue, form)

@@ -13,8 +13,8 @@ from unfold.widgets import UnfoldAdminPasswordWidget, UnfoldAdminSelectWidget
 
 from tenants import users
 from tenants.admin import display
-from tenants.admin.base import EditorAdmin, SavingAdmin
 from tenants.admin.forms import ServiceForm
+from tenants.admin.saving import EditorAdmin, SavingAdmin
 from tenants.admin.workspace import actor_of, user_of, workspace_of
 from tenants.models import Folder, RoleAssignment, User
 from tenants.rights import Right, Role

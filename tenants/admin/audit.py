@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from tenants import audit_search
 from tenants.admin import display
-from tenants.admin.routes import route
+from tenants.admin.routes import PAGE, route
 from tenants.admin.searching import SearchedAdmin
 from tenants.models import AuditEntry, Folder
 from tenants.rights import Right
@@ -70,7 +70,7 @@ class AuditAdmin(SearchedAdmin):
             "object_type": {name: type_in_words(name) for name in types},
         }
 
-    @route(Right.AUDIT, detail=False, methods=("GET",))
+    @route(Right.AUDIT, detail=False, methods=PAGE)
     def export(self, request: HttpRequest) -> StreamingHttpResponse:
         return audit_search.export(self.search(request).qs)
 

@@ -1,4 +1,4 @@
-"""The base of every admin page: it scopes rows and choices, and sends changes through the model's editor."""
+"""The base of every admin page: it scopes rows, choices and routes to what the user may see and do."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,21 +6,22 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied, ValidationError
-from django.db import models, transaction
+from django.db import models
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
+from django.utils.decorators import method_decorator
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_http_methods
+from django.views.decorators.http import require_http_methods, require_safe
 from timezone_field import TimeZoneField
 
 from tenants import audit, editing
 from tenants.admin import display
 from tenants.admin.fields import JsonField, ZoneField
-from tenants.admin.forms import EditorForm, ServiceForm, show_refusal
+from tenants.admin.forms import show_refusal
 from tenants.admin.lists import ListAdmin
 from tenants.admin.routes import Route, go_back
 from tenants.admin.workspace import actor_of, workspace_of
@@ -79,6 +80,14 @@ class ScopedAdmin(ListAdmin):
         if workspace and page and str(page.url_name).endswith("_changelist") and self.model is not Folder:
             return workspace.narrow(rows)
         return rows
+
+    def find(self, request: HttpRequest, object_id: str) -> Any:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        row = self.get_object(request, object_id)
+        if row is None:
+            raise Http404
+        return row
 
     def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **kwargs: Any) -> Any:
         if obj := context.get("original"):
@@ -176,7 +185,7 @@ class ScopedAdmin(ListAdmin):
 
     def response_action(self, request: HttpRequest, queryset: QuerySet[Any]) -> HttpResponse:
         respond = super().response_action
-        return self._reporting_refusal(request, lambda: respond(request, queryset))
+        return self.reporting_refusal(request, lambda: respond(request, queryset))
 
     def _guard(self, view: Callable[..., HttpResponse | None], route: Route) -> Callable[..., HttpResponse]:
         @require_http_methods(list(route.methods))
@@ -186,14 +195,12 @@ class ScopedAdmin(ListAdmin):
             objects = [get_object_or_404(self.get_queryset(request), pk=pk)] if route.detail else []
             if not self.allows(request, route.right, *objects):
                 raise PermissionDenied
-            return self._reporting_refusal(request, lambda: view(request, *objects))
+            return self.reporting_refusal(request, lambda: view(request, *objects))
 
         guarded.route, guarded.model_admin = route, self  # type: ignore[attr-defined]
         return guarded
 
-    def _reporting_refusal(
-        self, request: HttpRequest, act: Callable[[], HttpResponse | None]
-    ) -> HttpResponse:
+    def reporting_refusal(self, request: HttpRequest, act: Callable[[], HttpResponse | None]) -> HttpResponse:
         try:
             response = act()
         except ValidationError as refusal:
@@ -202,63 +209,12 @@ class ScopedAdmin(ListAdmin):
         return go_back(request, self.url("changelist")) if response is None else response
 
 
-class SavingAdmin(ScopedAdmin):
-    """Pages whose `save_model` and `delete_model` call a service."""
+class ShowingAdmin(ScopedAdmin):
+    """A row has a page of its own, in place of Django's form."""
 
-    delete_confirmation_template = delete_selected_confirmation_template = "tenants/delete.html"
-    deletion_note: Any = ""  # what goes with a row, and what stays
+    @method_decorator(require_safe)
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        return self.show(request, self.find(request, object_id))
 
-    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> type[ServiceForm]:
-        form = super().get_form(request, *args, **kwargs)  # a new class on every call
-        form.actor, form.refusal = actor_of(request), getattr(request, "refusal", None)
-        return form
-
-    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        try:
-            return super().changeform_view(request, *args, **kwargs)
-        except ValidationError as refusal:
-            request.refusal = refusal  # type: ignore[attr-defined]
-            return super().changeform_view(request, *args, **kwargs)
-
-    def save_related(self, *args: Any) -> None:
-        """The service has stored the relations."""
-
-    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> tuple[Any, ...]:
-        # Django would list related rows of every folder. The service knows what stands in the way.
-        request.deletion_note = self.deletion_note  # type: ignore[attr-defined]
-        return [], {}, set(), []
-
-    def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        view = super().delete_view
-        return self._reporting_refusal(request, lambda: view(request, *args, **kwargs))
-
-    @transaction.atomic
-    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> None:
-        for obj in queryset.order_by("pk"):
-            self.delete_model(request, obj)
-
-    def _leave_to_audit(self, *args: Any, **kwargs: Any) -> None:
-        """The service writes the audit entry, so Django's own log stays empty."""
-
-    log_addition = log_change = log_deletions = _leave_to_audit
-
-
-class EditorAdmin(SavingAdmin):
-    """Pages for a model that has an editor."""
-
-    form = EditorForm
-
-    def get_fieldsets(self, request: HttpRequest, obj: Scoped | None = None) -> list[Any]:
-        fieldsets = super().get_fieldsets(request, obj)
-        for _title, options in fieldsets:
-            options["fields"] = [name for name in options["fields"] if name != "seen"]
-        if obj is not None and self.has_change_permission(request, obj):
-            fieldsets.append((None, {"fields": ["seen"], "classes": ["hidden"]}))
-        return fieldsets
-
-    def save_model(self, request: HttpRequest, obj: Scoped, form: EditorForm, change: bool) -> None:
-        seen = form.cleaned_data.get("seen") or None
-        editing.editor_for(self.model).save(form.actor, obj, form.values(), seen=seen)
-
-    def delete_model(self, request: HttpRequest, obj: Scoped) -> None:
-        editing.delete(actor_of(request), obj)
+    def show(self, request: HttpRequest, row: Any) -> HttpResponse:
+        return super().change_view(request, str(row.pk))

@@ -11,9 +11,10 @@ from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminTextInputWidget
 
 from tenants.admin import display
-from tenants.admin.base import EditorAdmin, ScopedAdmin
+from tenants.admin.base import ScopedAdmin
 from tenants.admin.forms import EditorForm
 from tenants.admin.routes import route
+from tenants.admin.saving import EditorAdmin
 from tenants.admin.workspace import actor_of
 from tenants.models import AlertDelivery, AlertDestination, Severity
 from tenants.notifying import destinations, emails, outbox, webhooks

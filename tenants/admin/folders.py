@@ -2,7 +2,7 @@ from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
 from tenants.admin import display
-from tenants.admin.base import EditorAdmin
+from tenants.admin.saving import EditorAdmin
 from tenants.models import Folder
 
 

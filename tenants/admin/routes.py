@@ -1,15 +1,20 @@
 """Extra pages and buttons of a ScopedAdmin. Unfold's own row actions are unsafe: they run on GET."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from django.http import HttpRequest, HttpResponseRedirect
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponseRedirect
+from django.shortcuts import get_object_or_404
 from django.utils.http import url_has_allowed_host_and_scheme
 
+from tenants.api.base import ID
 from tenants.rights import Right
 
-PAGE = ("GET", "POST")  # the methods of a page with a form
+PAGE = ("GET",)
+FORM = ("GET", "POST")
 
 View = TypeVar("View", bound=Callable[..., Any])
 
@@ -41,3 +46,10 @@ def go_back(request: HttpRequest, fallback: str) -> HttpResponseRedirect:
     page = request.headers.get("Referer", "")
     is_ours = url_has_allowed_host_and_scheme(page, allowed_hosts={request.get_host()})
     return HttpResponseRedirect(page if is_ours else fallback)
+
+
+def by_id(rows: QuerySet[Any], typed: str | None) -> Any:
+    """The row that a query or a form names."""
+    if not re.fullmatch(ID, typed or ""):
+        raise Http404
+    return get_object_or_404(rows, pk=typed)

@@ -3,16 +3,15 @@
 from typing import Any, ClassVar
 
 from django import forms
-from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest
 from django.utils.translation import gettext as _
 from django_filters import FilterSet
 from unfold.views import ChangeList
 
 from tenants.admin import display
-from tenants.admin.base import ScopedAdmin
-from tenants.admin.workspace import workspace_of
+from tenants.admin.base import ShowingAdmin
+from tenants.admin.workspace import require_workspace
 
 
 def use_pickers(form: forms.BaseForm) -> None:
@@ -34,7 +33,7 @@ class SearchedList(ChangeList):
         return self.search.qs
 
 
-class SearchedAdmin(ScopedAdmin):
+class SearchedAdmin(ShowingAdmin):
     """A subclass has an `export` route, which writes `self.search(request).qs`."""
 
     filterset_class: ClassVar[type[FilterSet]]
@@ -46,18 +45,6 @@ class SearchedAdmin(ScopedAdmin):
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
         return SearchedList
-
-    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
-        if request.method not in ("GET", "HEAD") or not self.has_view_permission(request):
-            raise PermissionDenied
-        row = self.get_object(request, object_id)
-        if row is None:
-            raise Http404
-        return self.show(request, row)
-
-    def show(self, request: HttpRequest, row: Any) -> HttpResponse:
-        """The page of one row."""
-        return super().change_view(request, str(row.pk))
 
     def search(self, request: HttpRequest, rows: QuerySet[Any] | None = None) -> Any:
         search = self.filterset_class(request.GET, self.listed(request) if rows is None else rows)
@@ -81,8 +68,7 @@ class SearchedAdmin(ScopedAdmin):
 
     def listed(self, request: HttpRequest) -> QuerySet[Any]:
         """The list's rows, for an export of them: narrowed by the folder switcher too."""
-        workspace, rows = workspace_of(request), self.get_queryset(request)
-        return workspace.narrow(rows) if workspace else rows
+        return require_workspace(request).narrow(self.get_queryset(request))
 
     def list_buttons(self, request: HttpRequest) -> list[str]:
         return [display.link_button(f"{self.url('export')}?{request.GET.urlencode()}", _("Export CSV"))]

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from tenants.admin.routes import go_back
+from tenants.admin.routes import by_id, go_back
 from tenants.admin.workspace import FOLDER_KEY, TENANT_KEY, actor_of, tenants_of, user_of, workspace_of
 from tenants.models import Folder
 
@@ -27,16 +27,9 @@ def choices_for(request: HttpRequest) -> dict[str, Any] | None:
 @require_POST
 def switch(request: HttpRequest) -> HttpResponse:
     if tenant := request.POST.get("tenant", request.GET.get("tenant")):
-        request.session[TENANT_KEY] = _chosen(tenant, tenants_of(user_of(request)))
+        request.session[TENANT_KEY] = by_id(tenants_of(user_of(request)), tenant).pk
         request.session[FOLDER_KEY] = None
         return redirect("admin:index")
     folder, folders = request.POST.get("folder"), actor_of(request).visible(Folder.objects.all())
-    request.session[FOLDER_KEY] = _chosen(folder, folders) if folder else None
+    request.session[FOLDER_KEY] = by_id(folders, folder).pk if folder else None
     return go_back(request, reverse("admin:index"))
-
-
-def _chosen(text: object, rows: Any) -> int:
-    for row in rows:
-        if str(row.pk) == text:
-            return row.pk
-    raise Http404

@@ -14,9 +14,9 @@ from unfold.widgets import UnfoldBooleanSwitchWidget
 
 from tenants import tenancy
 from tenants.admin import display
-from tenants.admin.base import EditorAdmin
 from tenants.admin.forms import EditorForm, posted
-from tenants.admin.routes import PAGE, route
+from tenants.admin.routes import FORM, route
+from tenants.admin.saving import EditorAdmin
 from tenants.admin.workspace import actor_of, tenants_of, user_of
 from tenants.models import Tenant
 from tenants.rights import Right
@@ -82,7 +82,7 @@ class TenantAdmin(EditorAdmin):
     def zone(self, tenant: Tenant) -> str:
         return tenant.zone.key
 
-    @route(Right.READ, detail=False, methods=PAGE)
+    @route(Right.READ, detail=False, methods=FORM)
     def settings(self, request: HttpRequest) -> HttpResponse:
         context = {"show_save_and_continue": False, "show_close": False}
         return self.changeform_view(request, str(actor_of(request).tenant.pk), extra_context=context)

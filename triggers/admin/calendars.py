@@ -5,7 +5,6 @@ from typing import Any
 from django.contrib import admin
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
-from django.shortcuts import get_object_or_404
 from django.template.loader import render_to_string
 from django.template.response import TemplateResponse
 from django.utils.formats import date_format
@@ -16,7 +15,7 @@ from django.utils.translation import gettext_lazy as _
 from calendars.admin.forms import proposal_in
 from calendars.models import Calendar, CalendarChange
 from tenants.admin import display
-from tenants.admin.routes import route
+from tenants.admin.routes import PAGE, by_id, route
 from tenants.admin.searching import SearchedAdmin
 from tenants.admin.workspace import actor_of
 from tenants.rights import Right
@@ -67,11 +66,11 @@ class DayRecordAdmin(SearchedAdmin):
     def filter_choices(self, request: HttpRequest) -> dict[str, Any]:
         return {"calendar": dict(actor_of(request).visible(Calendar.objects.all()).values_list("pk", "name"))}
 
-    @route(Right.READ, detail=False, methods=("GET",))
+    @route(Right.READ, detail=False, methods=PAGE)
     def export(self, request: HttpRequest) -> StreamingHttpResponse:
         return calendar_links.export(self.search(request).qs)
 
-    @route(Right.AUDIT, detail=False, methods=("GET",))
+    @route(Right.AUDIT, detail=False, methods=PAGE)
     def affected(self, request: HttpRequest) -> HttpResponse:
         """A part of a calendar change's page."""
         change = _named(request, CalendarChange, "change")
@@ -93,7 +92,4 @@ class DayRecordAdmin(SearchedAdmin):
 
 
 def _named(request: HttpRequest, model: Any, parameter: str) -> Any:
-    typed = request.GET.get(parameter, "")[:18]
-    return get_object_or_404(
-        actor_of(request).visible(model.objects.all()), pk=typed if typed.isdecimal() else 0
-    )
+    return by_id(actor_of(request).visible(model.objects.all()), request.GET.get(parameter))

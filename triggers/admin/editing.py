@@ -4,13 +4,13 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from tenants.admin.base import EditorAdmin
 from tenants.admin.routes import route
+from tenants.admin.saving import EditorAdmin
 from tenants.admin.workspace import actor_of
 from tenants.editing import editor_for
 from tenants.rights import Right
@@ -80,9 +80,7 @@ class KindAdmin(EditorAdmin):
     def _named(self, request: HttpRequest, parameter: str) -> Trigger | None:
         if parameter not in request.GET:
             return None
-        trigger = self.get_object(request, request.GET[parameter])
-        if trigger is None:
-            raise Http404
+        trigger = self.find(request, request.GET[parameter])
         actor_of(request).require(Right.OPERATE, trigger)
         return trigger
 

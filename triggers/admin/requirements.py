@@ -3,14 +3,12 @@
 from typing import Any
 
 from django.contrib import admin, messages
-from django.http import Http404, HttpRequest, HttpResponse
-from django.utils.decorators import method_decorator
+from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.http import require_safe
 
 from jobs.models import Process
 from tenants.admin import display
-from tenants.admin.base import ScopedAdmin
+from tenants.admin.base import ShowingAdmin
 from tenants.admin.routes import route
 from tenants.admin.workspace import actor_of
 from tenants.rights import Right
@@ -19,7 +17,7 @@ from triggers.models import PackageRequirements
 
 
 @admin.register(PackageRequirements)
-class RequirementsAdmin(ScopedAdmin):
+class RequirementsAdmin(ShowingAdmin):
     list_display = ("name", "folder", "package")
     list_select_related = ("folder", "package")
     search_fields = ("name",)
@@ -28,11 +26,7 @@ class RequirementsAdmin(ScopedAdmin):
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
-    @method_decorator(require_safe)
-    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
-        process = self.get_object(request, object_id)
-        if process is None:
-            raise Http404
+    def show(self, request: HttpRequest, process: Process) -> HttpResponse:
         return self.render(
             request,
             "triggers/requirements.html",

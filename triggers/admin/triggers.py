@@ -1,6 +1,6 @@
 """The Triggers page, a trigger's own page, the forecast, and their buttons."""
 
-import re
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -10,15 +10,15 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import Count, F, Q, QuerySet
 from django.db.models.functions import Lower
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
 from tenants import clock
-from tenants.admin.base import EditorAdmin
 from tenants.admin.display import link_button
-from tenants.admin.routes import route
-from tenants.admin.workspace import actor_of, workspace_of
+from tenants.admin.routes import PAGE, by_id, route
+from tenants.admin.saving import EditorAdmin
+from tenants.admin.workspace import actor_of, require_workspace
 from tenants.models import Folder, Tenant
 from tenants.rights import Right
 from triggers import calendar_links, control
@@ -66,19 +66,15 @@ class TriggerAdmin(EditorAdmin):
         return redirect("admin:triggers_timetrigger_add")
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
-        if not self.has_view_permission(request):
-            raise PermissionDenied
-        if (trigger := self.get_object(request, object_id)) is None:
-            raise Http404
-        return redirect(self.url("detail", trigger.pk))
+        return redirect(self.url("detail", self.find(request, object_id).pk))
 
-    @route(Right.READ, methods=("GET",))
+    @route(Right.READ, methods=PAGE)
     def detail(self, request: HttpRequest, trigger: Trigger) -> HttpResponse:
         context = pages.detail(actor_of(request), trigger, clock.now(), request.GET)
         context["buttons"] = self.history_button(request, trigger)
         return self.render(request, "triggers/detail.html", title=trigger.name, original=trigger, **context)
 
-    @route(Right.READ, methods=("GET",))
+    @route(Right.READ, methods=PAGE)
     def simulate(self, request: HttpRequest, trigger: Trigger) -> HttpResponse:
         if trigger.kind != Kind.QUEUE:
             raise Http404
@@ -86,26 +82,24 @@ class TriggerAdmin(EditorAdmin):
         context["buttons"] = [link_button(self.url("detail", trigger.pk), _("Back to the trigger"))]
         return self.render(request, "triggers/simulator.html", title=_("Simulate %s") % trigger, **context)
 
-    @route(Right.READ, detail=False, methods=("GET",))
+    @route(Right.READ, detail=False, methods=PAGE)
     def forecast(self, request: HttpRequest) -> HttpResponse:
-        triggers, workspace = self.get_queryset(request), workspace_of(request)
-        if workspace and workspace.folder:
-            triggers = triggers.filter(folder=workspace.folder)
+        triggers = require_workspace(request).narrow(self.get_queryset(request))
         context = week(triggers, actor_of(request).tenant.zone, request.GET)
         return self.render(request, "triggers/forecast.html", title=_("Forecast"), **context)
 
-    @route(Right.READ, methods=("GET",))
+    @route(Right.READ, methods=PAGE)
     def occurrences(self, request: HttpRequest, trigger: Trigger) -> HttpResponse:
-        firing = _not_run(trigger, request.GET.get("firing", ""))
+        firing = _not_run(trigger, request.GET.get("firing"))
         context = pages.occurrences(actor_of(request), firing, request.GET)
         return self.render(
             request, "triggers/occurrences.html", title=trigger.name, original=trigger, **context
         )
 
-    @route(Right.AUDIT, methods=("GET",))
+    @route(Right.AUDIT, methods=PAGE)
     def calendar_change(self, request: HttpRequest, trigger: Trigger) -> HttpResponse:
         """Leads from a skipped or moved firing to the change that made its day non-working."""
-        change = calendar_links.cause_of(_by_id(trigger.firings.all(), request.GET.get("firing", "")))
+        change = calendar_links.cause_of(by_id(trigger.firings.all(), request.GET.get("firing")))
         if change is None:
             raise ValidationError(_("No recorded calendar change made that day non-working."))
         return redirect("admin:calendars_calendarchange_change", change.pk)
@@ -116,7 +110,7 @@ class TriggerAdmin(EditorAdmin):
 
     @route(Right.OPERATE)
     def run_occurrence(self, request: HttpRequest, trigger: Trigger) -> None:
-        firing = _not_run(trigger, request.POST.get("firing", ""))
+        firing = _not_run(trigger, request.POST.get("firing"))
         instant = forms.DateTimeField(required=False).clean(request.POST.get("scheduled_for"))
         feedback.report(request, control.run_occurrence(actor_of(request), firing, instant))
 
@@ -143,16 +137,12 @@ class TriggerAdmin(EditorAdmin):
 
     @admin.action(description=_("Enable"), permissions=["change"])
     def enable_selected(self, request: HttpRequest, triggers: QuerySet[Trigger]) -> None:
-        if done := len(
-            feedback.act_on_each(request, triggers, lambda actor, one: control.set_enabled(actor, one, True))
-        ):
+        if done := len(feedback.act_on_each(request, triggers, partial(control.set_enabled, enabled=True))):
             messages.success(request, ngettext("Enabled %d trigger.", "Enabled %d triggers.", done) % done)
 
     @admin.action(description=_("Disable"), permissions=["change"])
     def disable_selected(self, request: HttpRequest, triggers: QuerySet[Trigger]) -> None:
-        if done := len(
-            feedback.act_on_each(request, triggers, lambda actor, one: control.set_enabled(actor, one, False))
-        ):
+        if done := len(feedback.act_on_each(request, triggers, partial(control.set_enabled, enabled=False))):
             messages.success(request, ngettext("Disabled %d trigger.", "Disabled %d triggers.", done) % done)
 
     @admin.action(description=_("Start now"), permissions=["change"])
@@ -165,18 +155,10 @@ class TriggerAdmin(EditorAdmin):
         )
 
 
-def _by_id(rows: QuerySet[Any], text: str) -> Any:
-    if not re.fullmatch(r"[0-9]{1,18}", text):
-        raise Http404
-    return get_object_or_404(rows, pk=text)
-
-
-def _not_run(trigger: Trigger, firing_id: str) -> Firing:
-    return _by_id(
-        trigger.firings.filter(outcome__in=RUNNABLE_BY_HAND, scheduled_for__isnull=False), firing_id
-    )
+def _not_run(trigger: Trigger, firing_id: str | None) -> Firing:
+    return by_id(trigger.firings.filter(outcome__in=RUNNABLE_BY_HAND, scheduled_for__isnull=False), firing_id)
 
 
 def _scope(request: HttpRequest) -> Tenant | Folder:
     actor, folder_id = actor_of(request), request.POST.get("folder")
-    return _by_id(actor.visible(Folder.objects.all()), folder_id) if folder_id else actor.tenant
+    return by_id(actor.visible(Folder.objects.all()), folder_id) if folder_id else actor.tenant
