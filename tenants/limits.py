@@ -1,4 +1,4 @@
-"""Limits on the values that users hand us: instants, item content, job arguments and outputs."""
+"""Limits on the values that users hand us: instants, reasons, item content, job arguments and outputs."""
 
 import json
 from typing import Any
@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 MAX_JSON_BYTES = 500 * 1024
 MAX_JSON_DEPTH = 32
+MAX_REASON = 2000  # characters, in an audit entry
 YEARS = range(1900, 3000)
 
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminTextInputWidget, UnfoldBooleanWidget
 
 from calendars import importing
-from calendars.api.serializers import MAX_REASON, ProposalSerializer
+from calendars.api.shapes import ProposalSerializer, proposal_of
 from calendars.formats.countries import country_names
 from calendars.formats.date_text import DateOrder
 from calendars.formats.entries import Reading
@@ -21,6 +21,7 @@ from tenants.actor import Actor
 from tenants.admin.forms import EditorForm
 from tenants.admin.searching import use_pickers
 from tenants.admin.workspace import actor_of
+from tenants.limits import MAX_REASON
 
 
 def author_of(request: HttpRequest) -> Actor:
@@ -36,7 +37,7 @@ def proposal_in(request: HttpRequest) -> Proposal:
         given = ProposalSerializer(data=None)
     if not given.is_valid():
         raise ValidationError(_("This edit cannot be read, or has more than 20,000 dates. Reload the page."))
-    return given.proposal(imported=request.POST.get("imported") == "true")
+    return proposal_of(given.validated_data, imported=request.POST.get("imported") == "true")
 
 
 class ReasonField(forms.CharField):

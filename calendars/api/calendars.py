@@ -15,25 +15,20 @@ from rest_framework.response import Response
 from rest_framework.serializers import BaseSerializer, DateField, ValidationError
 
 from calendars import changes, exporting, importing, running_out
-from calendars.api import serializers as shapes
+from calendars.api import shapes
 from calendars.formats.entries import Reading
 from calendars.models import Calendar, CalendarDay
 from tenants import editing
 from tenants.actor import Actor
 from tenants.api.base import ConfigurationViewSet
 from tenants.api.pagination import Pages
+from tenants.api.reasons import ReasonSerializer
 
 REASON = OpenApiParameter("reason", str, description="For the audit log.")
 
 
 class DayPages(Pages):
     ordering = "date"
-
-
-def parsed(shape: type[BaseSerializer], data: Any) -> Any:
-    serializer = shape(data=data)
-    serializer.is_valid(raise_exception=True)
-    return serializer
 
 
 @extend_schema_view(destroy=extend_schema(parameters=[REASON]))
@@ -49,8 +44,8 @@ class CalendarViewSet(ConfigurationViewSet):
 
     def author(self, values: dict[str, Any]) -> Actor:
         """The actor, with the reason taken out of `values` or the query."""
-        in_query = self.query(shapes.ReasonSerializer)
-        return self.actor.because(values.pop("reason", "") or in_query.get("reason", ""))
+        in_query = self.query(ReasonSerializer)
+        return self.actor.because(values.pop("reason", "") or in_query["reason"])
 
     def perform_create(self, serializer: BaseSerializer) -> None:
         values = dict(serializer.validated_data)
@@ -78,7 +73,7 @@ class CalendarViewSet(ConfigurationViewSet):
     @days.mapping.post
     def add_day(self, request: Request, pk: str) -> Response:
         """Add a date. If the calendar has it already, this takes its place."""
-        calendar, values = self.get_object(), parsed(shapes.NewDaySerializer, request.data).validated_data
+        calendar, values = self.get_object(), self.read(shapes.NewDaySerializer)
         actor, day = self.author(values), CalendarDay(**values)
         changes.change_days(actor, calendar, put=[day])
         return Response(shapes.DaySerializer(day).data, status.HTTP_201_CREATED)
@@ -109,14 +104,14 @@ class CalendarViewSet(ConfigurationViewSet):
     @action(["post"], detail=True)
     def edit(self, request: Request, pk: str) -> Response:
         """Add and remove many dates and set the weekly days off, all or nothing."""
-        calendar, given = self.get_object(), parsed(shapes.ProposalSerializer, request.data)
-        changes.apply(self.author(given.validated_data), calendar, given.proposal())
+        calendar, given = self.get_object(), self.read(shapes.ProposalSerializer)
+        changes.apply(self.author(given), calendar, shapes.proposal_of(given))
         return Response({"version": changes.version(calendar)})
 
     @extend_schema(request=shapes.FileImportSerializer, responses=shapes.ImportResultSerializer)
     @action(["post"], detail=True, url_path="import", parser_classes=[MultiPartParser])
     def import_file(self, request: Request, pk: str) -> Response:
-        calendar, values = self.get_object(), parsed(shapes.FileImportSerializer, request.data).validated_data
+        calendar, values = self.get_object(), self.read(shapes.FileImportSerializer)
         reading = importing.read_upload(
             calendar, values.pop("file"), values.pop("date_order", ""), values.pop("sheet", "")
         )
@@ -126,10 +121,7 @@ class CalendarViewSet(ConfigurationViewSet):
     @action(["post"], detail=True, url_path="import/country")
     def import_country(self, request: Request, pk: str) -> Response:
         """Import a country's public holidays: by default those of this year and the next four."""
-        calendar, values = (
-            self.get_object(),
-            parsed(shapes.CountryImportSerializer, request.data).validated_data,
-        )
+        calendar, values = self.get_object(), self.read(shapes.CountryImportSerializer)
         place = {
             name: values.pop(name)
             for name in ("country", "region", "first_year", "last_year")

@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from jobs import control, logs
-from jobs.api import job_shapes as shapes
+from jobs.api import shapes
 from jobs.eligibility import Aim
 from jobs.job_tokens import USERS_AND_JOBS
 from jobs.models import Job

@@ -6,9 +6,9 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from jobs.models import Package, Secret
+from jobs.models import Package
 from jobs.packages import publishing
-from tenants.api.base import ConfigurationViewSet, HistoryViewSet, ScopedSerializer
+from tenants.api.base import HistoryViewSet, ScopedSerializer
 from tenants.api.fields import ScopedRelation
 from tenants.api.strict import StrictSerializer
 from tenants.models import Folder
@@ -59,19 +59,3 @@ class PackageViewSet(mixins.DestroyModelMixin, HistoryViewSet):
 
     def perform_destroy(self, instance: Any) -> None:
         publishing.delete_package(self.actor, instance)
-
-
-class SecretSerializer(ScopedSerializer):
-    value = serializers.CharField(write_only=True, trim_whitespace=False)
-
-    class Meta:
-        model = Secret
-        fields = ("id", "folder", "name", "description", "value")
-
-
-class SecretViewSet(ConfigurationViewSet):
-    """A secret's value can be set, and never read. Its name is the variable in which jobs get it."""
-
-    queryset = Secret.objects.select_related("folder")
-    serializer_class = SecretSerializer
-    filterset_fields = ("folder", "name")

@@ -1,6 +1,6 @@
 from rest_framework.routers import SimpleRouter
 
-from jobs.api import fleet, jobs, packages, processes
+from jobs.api import fleet, jobs, packages, processes, secrets
 
 router = SimpleRouter()
 router.register("accounts", fleet.AccountViewSet)
@@ -9,7 +9,7 @@ router.register("robots", fleet.RobotViewSet)
 router.register("environments", fleet.EnvironmentViewSet)
 router.register("processes", processes.ProcessViewSet)
 router.register("packages", packages.PackageViewSet)
-router.register("secrets", packages.SecretViewSet)
+router.register("secrets", secrets.SecretViewSet)
 router.register("jobs", jobs.JobViewSet)
 
 urlpatterns = router.urls

@@ -6,7 +6,6 @@ from django.utils.translation import gettext as _
 from rest_framework import serializers
 
 from calendars import changes
-from calendars.api.serializers import ReasonSerializer
 from calendars.formats.entries import MAX_DATES
 from calendars.models import Calendar, CalendarDay
 from orchestrator_site.uipath_api import zones
@@ -14,6 +13,7 @@ from orchestrator_site.uipath_api.base import EditedSet
 from orchestrator_site.uipath_api.dto import Dto, Long
 from tenants import editing
 from tenants.actor import Actor
+from tenants.api.reasons import ReasonSerializer
 
 
 class CalendarRequest(Dto):

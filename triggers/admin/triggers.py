@@ -19,6 +19,7 @@ from tenants.admin.display import link_button
 from tenants.admin.routes import PAGE, by_id, route
 from tenants.admin.saving import EditorAdmin
 from tenants.admin.workspace import actor_of, require_workspace
+from tenants.limits import MAX_REASON
 from tenants.models import Folder, Tenant
 from tenants.rights import Right
 from triggers import calendar_links, control
@@ -126,7 +127,7 @@ class TriggerAdmin(EditorAdmin):
 
     @route(Right.OPERATE, detail=False)
     def pause(self, request: HttpRequest) -> None:
-        reason = forms.CharField(required=False, max_length=500).clean(request.POST.get("reason"))
+        reason = forms.CharField(required=False, max_length=MAX_REASON).clean(request.POST.get("reason"))
         control.set_paused(actor_of(request).because(reason), _scope(request), True)
 
     @route(Right.OPERATE, detail=False)

@@ -9,8 +9,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from calendars.api.calendars import parsed
-from calendars.api.serializers import ProposalSerializer
+from calendars.api.shapes import ProposalSerializer, proposal_of
 from calendars.models import Calendar
 from tenants.api.base import HistoryViewSet, ScopedViewSet
 from triggers import calendar_effects, calendar_links
@@ -45,7 +44,7 @@ class CalendarPreviewViewSet(ScopedViewSet):
     @action(["post"], detail=True)
     def preview(self, request: Request, pk: str) -> Response:
         """Which coming runs an edit would skip, move or restore. Nothing is stored."""
-        calendar, proposal = self.get_object(), parsed(ProposalSerializer, request.data).proposal()
+        calendar, proposal = self.get_object(), proposal_of(self.read(ProposalSerializer))
         return Response(EffectsSerializer(calendar_effects.preview(self.actor, calendar, proposal)).data)
 
 

@@ -13,8 +13,8 @@ from tenants.api.fields import Instant, JsonObject
 from tenants.api.filters import Filters, IdFilter, InstantFilter
 from tenants.api.idempotency import idempotent
 from tenants.api.pagination import MAX_PAGE_SIZE
+from tenants.api.reasons import ReasonSerializer
 from triggers import control
-from triggers.api.shapes import ReasonSerializer
 from triggers.models import RUNNABLE_BY_HAND, Firing, Trigger
 from triggers.occurrences import already_run, occurrences
 

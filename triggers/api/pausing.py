@@ -5,11 +5,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from tenants.api.base import ScopedViewSet
+from tenants.api.reasons import ReasonSerializer
 from tenants.api.tenancy import FolderSerializer, TenantSerializer
 from tenants.models import Folder, Tenant
 from tenants.rights import Right
 from triggers import control
-from triggers.api.shapes import ReasonSerializer
 
 
 class PauseViewSet(ScopedViewSet):

@@ -6,8 +6,8 @@ from rest_framework import serializers
 from queues.models import Queue
 from tenants.api.base import ScopedSerializer
 from tenants.api.fields import Instant, JsonObject, ScopedRelation
+from tenants.api.reasons import ReasonSerializer
 from tenants.api.schema import example
-from tenants.api.strict import StrictSerializer
 from triggers import cautions, cron, editor
 from triggers.diagnosis import Level
 from triggers.models import QueueTrigger, TimeTrigger, Trigger
@@ -62,12 +62,6 @@ class QueueTriggerSerializer(TriggerSerializer):
     class Meta:
         model = QueueTrigger
         fields = (*TriggerSerializer.Meta.fields, *editor.QUEUE_FIELDS, "declared", "recheck_at")
-
-
-class ReasonSerializer(StrictSerializer):
-    reason = serializers.CharField(
-        max_length=2000, allow_blank=True, default="", help_text="Goes into the audit entry."
-    )
 
 
 class BulkActionSerializer(ReasonSerializer):

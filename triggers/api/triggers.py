@@ -10,6 +10,7 @@ from tenants import clock, editing
 from tenants.actor import Actor
 from tenants.api.base import ConfigurationViewSet, HistoryViewSet
 from tenants.api.idempotency import idempotent
+from tenants.api.reasons import ReasonSerializer
 from triggers import control
 from triggers.api import shapes
 from triggers.api.firings import FiringSerializer
@@ -60,21 +61,21 @@ class TriggerViewSet(ConfigurationViewSet):
         """Why is nothing running? What holds it or its jobs at this moment, problems first."""
         return self.show({"findings": diagnose(self.get_object(), clock.now())}, shapes.DiagnosisSerializer)
 
-    @extend_schema(request=shapes.ReasonSerializer, responses=FiringSerializer)
+    @extend_schema(request=ReasonSerializer, responses=FiringSerializer)
     @action(["POST"], detail=True)
     @idempotent
     def start(self, request: Request, pk: str) -> Response:
         """Start now, even if it is disabled or the day is non-working. The firing says what came of it."""
-        trigger, asked = self.get_object(), self.read(shapes.ReasonSerializer)
+        trigger, asked = self.get_object(), self.read(ReasonSerializer)
         return self.show(control.start_now(self.actor.because(asked["reason"]), trigger), FiringSerializer)
 
-    @extend_schema(request=shapes.ReasonSerializer)
+    @extend_schema(request=ReasonSerializer)
     @action(["POST"], detail=True)
     def enable(self, request: Request, pk: str) -> Response:
         """Enable it. What fell due while it was disabled does not run."""
         return self._set_enabled(True)
 
-    @extend_schema(request=shapes.ReasonSerializer)
+    @extend_schema(request=ReasonSerializer)
     @action(["POST"], detail=True)
     def disable(self, request: Request, pk: str) -> Response:
         """Disable it. Its jobs go on."""
@@ -90,7 +91,7 @@ class TriggerViewSet(ConfigurationViewSet):
         return self.show(copy, status=status.HTTP_201_CREATED)
 
     def _set_enabled(self, enabled: bool) -> Response:
-        trigger, asked = self.get_object(), self.read(shapes.ReasonSerializer)
+        trigger, asked = self.get_object(), self.read(ReasonSerializer)
         control.set_enabled(self.actor.because(asked["reason"]), trigger, enabled)
         return self.show(trigger)
 

@@ -10,9 +10,9 @@ from calendars.models import Calendar, CalendarDay
 from calendars.proposals import CHANGE_DAYS, IMPORT_DAYS, Proposal
 from calendars.workdays import WEEKDAYS
 from tenants.api.base import ScopedSerializer
+from tenants.api.fields import MAX_ID
+from tenants.api.reasons import ReasonSerializer
 from tenants.api.strict import StrictSerializer
-
-MAX_REASON = 2000
 
 
 def weekdays(**options: Any) -> serializers.ListField:
@@ -27,16 +27,6 @@ def dates(**options: Any) -> serializers.ListField:
 
 def year() -> serializers.IntegerField:
     return serializers.IntegerField(min_value=FIRST_DATE.year, max_value=LAST_DATE.year, required=False)
-
-
-class ReasonSerializer(StrictSerializer):
-    reason = serializers.CharField(
-        required=False,
-        allow_blank=True,
-        write_only=True,
-        max_length=MAX_REASON,
-        help_text="For the audit log.",
-    )
 
 
 class CalendarSerializer(ReasonSerializer, ScopedSerializer):
@@ -88,19 +78,20 @@ class ProposalSerializer(ReasonSerializer):
     seen = serializers.IntegerField(
         required=False,
         min_value=0,
-        max_value=2**63 - 1,
+        max_value=MAX_ID,
         help_text="The `version` that you read. If one of these dates has changed since, the answer is 409.",
     )
 
-    def proposal(self, *, imported: bool = False) -> Proposal:
-        values = self.validated_data
-        return Proposal(
-            put=[CalendarDay(**day) for day in values.get("put", ())],
-            remove=values.get("remove", ()),
-            weekly_days_off=values.get("weekly_days_off"),
-            seen=values.get("seen"),
-            action=IMPORT_DAYS if imported else CHANGE_DAYS,
-        )
+
+def proposal_of(values: dict[str, Any], *, imported: bool = False) -> Proposal:
+    """From what a ProposalSerializer has read."""
+    return Proposal(
+        put=[CalendarDay(**day) for day in values.get("put", ())],
+        remove=values.get("remove", ()),
+        weekly_days_off=values.get("weekly_days_off"),
+        seen=values.get("seen"),
+        action=IMPORT_DAYS if imported else CHANGE_DAYS,
+    )
 
 
 class VersionSerializer(serializers.Serializer):

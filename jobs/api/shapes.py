@@ -9,6 +9,7 @@ from jobs.models import Account, Job, Machine, Process, Robot, StopStrategy
 from jobs.waiting_reasons import why_waiting
 from tenants.api.base import ScopedSerializer
 from tenants.api.fields import JsonObject, ScopedRelation
+from tenants.api.reasons import ReasonSerializer
 from tenants.api.strict import StrictSerializer
 
 
@@ -91,9 +92,8 @@ class JobIdsSerializer(serializers.Serializer):
     jobs = serializers.ListField(child=serializers.IntegerField())
 
 
-class StopJobSerializer(StrictSerializer):
+class StopJobSerializer(ReasonSerializer):
     strategy = serializers.ChoiceField(StopStrategy.choices, default=StopStrategy.SOFT_STOP)
-    reason = serializers.CharField(max_length=2000, allow_blank=True, default="")
 
 
 class StopJobsSerializer(StopJobSerializer):
