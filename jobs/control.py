@@ -1,6 +1,7 @@
 """What people and programs do to jobs: start, stop, restart and resume."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -34,13 +35,21 @@ def start_jobs(
         raise ValidationError({"job_count": _("Start between 1 and 10,000 jobs at once.")})
     if priority is not None and not 1 <= priority <= 100:
         raise ValidationError({"priority": _("A priority is between 1 and 100.")})
+    unassigned = {
+        "job_count": count > 1,
+        "account": aim.account_id,
+        "machine": aim.machine_id,
+        "hostname": aim.hostname,
+    }
+    if robots and (given := [name for name, value in unassigned.items() if value]):
+        raise ValidationError(dict.fromkeys(given, _("Give this or robots, not both.")))
     arguments = {} if input_arguments is None else input_arguments
     targets.check_arguments(arguments, process.input_arguments, len(robots) or count)
     targets.check_robots(process, robots)
     targets.check_hostname(process, aim)
     order = Order(process, [aim], count, input_arguments=arguments, priority=priority, started_by=actor.name)
     if robots:
-        order.aims, order.count = [Aim(robot.pk) for robot in robots], 1
+        order.aims = [Aim(robot.pk) for robot in robots]
     make_jobs([order])
     audit.record(actor, "start", process, after={"jobs_created": len(order.jobs)})
     return order.jobs
@@ -62,6 +71,18 @@ def stop_job(actor: Actor, job: Job, strategy: str = StopStrategy.SOFT_STOP) -> 
         job.save(update_fields=["state", "info"])
     if job.state != before:
         audit.record(actor, strategy, job, {"state": before}, {"state": job.state})
+
+
+def stop_jobs(actor: Actor, jobs: Collection[Job], strategy: str) -> list[Job]:
+    """Returns those that had not ended. One that has must not keep the others running."""
+    for job in jobs:
+        actor.require(Right.OPERATE, job)
+    stopped = []
+    for job in sorted(jobs, key=lambda job: job.pk):
+        with suppress(Conflict):
+            stop_job(actor, job, strategy)
+            stopped.append(job)
+    return stopped
 
 
 @transaction.atomic

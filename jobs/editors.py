@@ -58,17 +58,16 @@ class ProcessEditor(Editor[Process]):
             version_changed.send(Process, edit=edit)
 
     def remove(self, actor: Actor, obj: Process) -> None:
-        _refuse_if_open_jobs(obj, Q(process=obj))
+        refuse_if_open_jobs(obj, Q(process=obj))
         obj.delete()
 
 
 class MachineEditor(Editor[Machine]):
     model = Machine
     fields = ("name", "runtimes", "folders")
-    fixed = ()
 
     def remove(self, actor: Actor, obj: Machine) -> None:
-        _refuse_if_open_jobs(obj, Q(for_machine=obj))
+        refuse_if_open_jobs(obj, Q(for_machine=obj))
         for robot in obj.robots.order_by("pk"):
             editing.delete(actor, robot)
         obj.delete()
@@ -79,7 +78,7 @@ class AccountEditor(Editor[Account]):
     fields = ("name",)
 
     def remove(self, actor: Actor, obj: Account) -> None:
-        _refuse_if_open_jobs(obj, Q(for_account=obj))
+        refuse_if_open_jobs(obj, Q(for_account=obj))
         obj.delete()
 
 
@@ -90,7 +89,7 @@ class RobotEditor(Editor[Robot]):
     unique_field = "hostname"
 
     def remove(self, actor: Actor, obj: Robot) -> None:
-        _refuse_if_open_jobs(obj, Q(for_robot=obj) | Q(robot=obj))
+        refuse_if_open_jobs(obj, Q(for_robot=obj) | Q(robot=obj))
         obj.delete()
 
 
@@ -99,7 +98,7 @@ class EnvironmentEditor(Editor[Environment]):
     fields = ("name", "robots")
 
 
-def _refuse_if_open_jobs(obj: object, needing_it: Q) -> None:
+def refuse_if_open_jobs(obj: object, needing_it: Q) -> None:
     # Clearing the link instead would let such a job run anywhere.
     if open_jobs().filter(needing_it).exists():
         raise Conflict(

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 
 from tenants import audit, clock, locking
 from tenants.actor import Actor
-from tenants.errors import Conflict
+from tenants.errors import Conflict, in_use
 from tenants.models import DEFAULT_FOLDER, Folder, InFolder, Scoped
 from tenants.rights import Right
 
@@ -128,9 +128,8 @@ class Editor(Generic[M]):
         try:
             self.remove(actor, obj)
         except ProtectedError as error:
-            users = [str(other) for other in error.protected_objects if actor.can(Right.READ, other)]  # type: ignore[arg-type]
-            names = ", ".join(sorted(users)[:20]) or _("something in another folder")
-            raise Conflict(_("%(name)s is in use by %(names)s.") % {"name": obj, "names": names}) from None
+            users: Any = error.protected_objects
+            raise in_use(obj, (user for user in users if actor.can(Right.READ, user))) from None
 
     def authorise(self, actor: Actor, obj: M) -> None:
         actor.require(obj.write_right, obj)

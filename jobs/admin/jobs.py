@@ -1,5 +1,4 @@
 from collections import Counter
-from contextlib import suppress
 from typing import Any
 
 from django import forms
@@ -140,20 +139,15 @@ class JobAdmin(ShowingAdmin):
 
     @admin.action(description=_("Stop selected jobs"), permissions=["operate"])
     def stop_selected(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:
-        self._stop(request, list(jobs.filter(ended_at=None).order_by("pk")), StopStrategy.SOFT_STOP)
+        self._stop(request, list(jobs.filter(ended_at=None)), StopStrategy.SOFT_STOP)
 
     @admin.action(description=_("Kill selected jobs"), permissions=["operate"])
     def kill_selected(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:
-        self._stop(request, list(jobs.filter(ended_at=None).order_by("pk")), StopStrategy.KILL)
+        self._stop(request, list(jobs.filter(ended_at=None)), StopStrategy.KILL)
 
     def _stop(self, request: HttpRequest, jobs: list[Job], strategy: StopStrategy) -> None:
-        actor, states = actor_of(request), Counter[Any]()
-        for job in jobs:
-            actor.require(Right.OPERATE, job)
-        for job in jobs:
-            with suppress(Conflict):  # it ended meanwhile
-                control.stop_job(actor, job, strategy)
-                states[JobState(job.state).label] += 1
+        stopped = control.stop_jobs(actor_of(request), jobs, strategy)
+        states = Counter(JobState(job.state).label for job in stopped)
         if not states:
             raise Conflict(_("There was nothing to stop: it had all ended."))
         messages.success(request, " ".join(f"{label}: {count}." for label, count in states.items()))

@@ -56,12 +56,6 @@ class StartForm(forms.Form):
         fields["machine"].queryset = Machine.objects.filter(tenant=tenant)
         fields["robots"].queryset = robots_for(process.folder_id, process.environment_id).select_related()
 
-    def clean(self) -> None:
-        given = self.cleaned_data
-        narrowed = given.get("account") or given.get("machine") or given.get("job_count", 1) > 1
-        if given.get("robots") and narrowed:
-            self.add_error("robots", _("Choose robots, or a number of jobs, account and machine; not both."))
-
 
 @admin.register(Process)
 class ProcessAdmin(EditorAdmin):

@@ -1,4 +1,3 @@
-from contextlib import suppress
 from typing import Any
 
 from django.http import HttpResponse
@@ -17,7 +16,6 @@ from jobs.models import Job
 from tenants.api.base import HistoryViewSet
 from tenants.api.filters import Filters, IdFilter, InstantFilter
 from tenants.api.idempotency import idempotent
-from tenants.errors import Conflict
 from tenants.rights import Right
 
 
@@ -72,15 +70,8 @@ class JobViewSet(HistoryViewSet):
     def bulk_stop(self, request: Request) -> Response:
         """Stop several jobs. The answer leaves out those that had already ended."""
         asked = self.read(shapes.StopJobsSerializer)
-        jobs = sorted(asked["jobs"], key=lambda job: job.pk)
-        for job in jobs:
-            self.actor.require(Right.OPERATE, job)
-        stopped = []
-        for job in jobs:
-            with suppress(Conflict):
-                control.stop_job(self.actor.because(asked["reason"]), job, asked["strategy"])
-                stopped.append(job.pk)
-        return Response({"jobs": stopped})
+        stopped = control.stop_jobs(self.actor.because(asked["reason"]), asked["jobs"], asked["strategy"])
+        return Response({"jobs": [job.pk for job in stopped]})
 
     @extend_schema(request=shapes.RestartJobSerializer, responses={201: shapes.JobSerializer})
     @action(["POST"], detail=True)

@@ -1,7 +1,6 @@
 from functools import cached_property
 from typing import Any
 
-from django.utils.translation import gettext as _
 from rest_framework import serializers
 
 from jobs.making import MAX_JOBS_AT_ONCE
@@ -70,13 +69,6 @@ class _StartSerializer(StrictSerializer):
     account = ScopedRelation(queryset=Account.objects.all(), required=False, allow_null=True)
     machine = ScopedRelation(queryset=Machine.objects.all(), required=False, allow_null=True)
     hostname = serializers.CharField(max_length=255, required=False, allow_blank=True)
-
-    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        given = [name for name in ("account", "machine", "hostname") if attrs.get(name)]
-        given += ["job_count"] * (attrs.get("job_count", 1) != 1)
-        if given and (attrs.get("robot") or attrs.get("robots")):
-            raise serializers.ValidationError(dict.fromkeys(given, _("Give this or robots, not both.")))
-        return attrs
 
 
 class StartJobSerializer(_StartSerializer):

@@ -7,11 +7,12 @@ from typing import IO
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import Q
 from django.utils.translation import gettext as _
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from jobs.eligibility import open_jobs
+from jobs.editors import refuse_if_open_jobs
 from jobs.models import Package, Process
 from jobs.packages import storage, versions
 from jobs.signals import versions_changing
@@ -19,7 +20,7 @@ from orchestrator_robot import archive
 from orchestrator_robot.errors import PackageError
 from tenants import audit, editing, locking
 from tenants.actor import Actor
-from tenants.errors import Conflict
+from tenants.errors import Conflict, in_use
 from tenants.limits import validate_json_object
 from tenants.models import Folder
 from tenants.rights import Right
@@ -39,10 +40,9 @@ def publish(actor: Actor, file: IO[bytes], folder: Folder | None = None) -> tupl
 def delete_package(actor: Actor, package: Package) -> None:
     actor.require(Right.ADMINISTER, package)
     _lock_releases(package)
-    if names := ", ".join(package.processes.values_list("name", flat=True)):
-        raise Conflict(_("%(name)s is in use by %(names)s.") % {"name": package, "names": names})
-    if open_jobs().filter(package=package).exists():
-        raise Conflict(_("%(name)s has jobs that have not ended. Stop them first.") % {"name": package})
+    if users := package.processes.all():
+        raise in_use(package, users)
+    refuse_if_open_jobs(package, Q(package=package))
     audit.record(actor, "delete", package, before=_facts(package))
     package.delete()
 

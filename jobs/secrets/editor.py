@@ -9,7 +9,7 @@ from jobs.secrets import encryption
 from tenants import audit, locking
 from tenants.actor import Actor
 from tenants.editing import Edit, Editor
-from tenants.errors import Conflict
+from tenants.errors import in_use
 
 # Windows allows an environment variable no more.
 LONGEST_VALUE = 32_000
@@ -35,8 +35,8 @@ class SecretEditor(Editor[Secret]):
             raise ValidationError({"name": _("The robot sets this variable itself. Choose another name.")})
 
     def remove(self, actor: Actor, obj: Secret) -> None:
-        if names := ", ".join(obj.processes.values_list("name", flat=True)):
-            raise Conflict(_("%(name)s is in use by %(names)s.") % {"name": obj, "names": names})
+        if users := obj.processes.all():
+            raise in_use(obj, users)
         obj.delete()
 
 

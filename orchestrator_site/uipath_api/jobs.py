@@ -1,4 +1,3 @@
-from contextlib import suppress
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -14,7 +13,6 @@ from jobs.models import Job, Process, Robot
 from orchestrator_site.uipath_api import job_dto, lookups
 from orchestrator_site.uipath_api.base import EntitySet
 from orchestrator_site.uipath_api.narrowing import MachineRobotDto, narrowing
-from tenants.errors import Conflict
 
 
 class Jobs(EntitySet):
@@ -43,9 +41,7 @@ class Jobs(EntitySet):
 
     def stop_many(self, request: Request) -> Response:
         asked = job_dto.StopManyRequest.read(request.data)
-        for job in self.find_all(asked["jobIds"]):
-            with suppress(Conflict):  # one that has just ended must not keep the others running
-                control.stop_job(self.actor, job, asked["strategy"])
+        control.stop_jobs(self.actor, self.find_all(asked["jobIds"]), asked["strategy"])
         return Response({})
 
     def restart(self, request: Request) -> Response:
