@@ -7,4 +7,4 @@ class QueuesConfig(AppConfig):
     verbose_name = _("Queues")
 
     def ready(self) -> None:
-        from queues import editors, endings  # noqa: F401 - registers the editor and the receivers
+        from queues import editor, endings  # noqa: F401 - registers the editor and the receivers

@@ -1,10 +1,8 @@
 """What people and programs do to triggers, beside editing them."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import count
-from zoneinfo import ZoneInfo
 
-from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
@@ -15,11 +13,9 @@ from tenants.actor import Actor
 from tenants.errors import Conflict
 from tenants.models import Folder, Tenant
 from tenants.rights import Right
-from triggers import cron, evaluation, explaining, inline_firing, loading, recording, reminders
-from triggers.models import RUNNABLE_BY_HAND, Cause, Firing, Kind, Trigger
+from triggers import evaluation, explaining, inline_firing, loading, occurrences, recording, reminders
+from triggers.models import Cause, Firing, Kind, Trigger
 from triggers.orders import order_for
-from triggers.progress import preview
-from triggers.schedule import Schedule
 
 
 def set_enabled(actor: Actor, trigger: Trigger, enabled: bool) -> None:
@@ -68,7 +64,7 @@ def run_occurrence(actor: Actor, firing: Firing, scheduled_for: datetime | None 
     trigger = firing.trigger
     actor.require(Right.OPERATE, trigger)
     locking.lock(trigger)
-    nominal = _occurrence_of(firing, scheduled_for)
+    nominal = occurrences.chosen(firing, scheduled_for)
     key = f"{nominal.timestamp():.0f}"
     if trigger.firings.filter(occurrence=key).exists():
         raise Conflict(_("This occurrence has already been run."), code="already_run")
@@ -135,15 +131,3 @@ def _audit_start(actor: Actor, action: str, firing: Firing) -> None:
     if not trigger.working_days.is_working(firing.date):
         facts |= {"non_working_day": firing.date.isoformat(), "calendar": str(trigger.calendar)}
     audit.record(actor, action, trigger, after=facts)
-
-
-def _occurrence_of(firing: Firing, wanted: datetime | None) -> datetime:
-    first, last = firing.scheduled_for, firing.last_scheduled_for
-    if firing.outcome not in RUNNABLE_BY_HAND or first is None or last is None:
-        raise Conflict(_("Only a missed, paused or skipped occurrence of a time trigger can be run by hand."))
-    if wanted is None or wanted in (first, last):
-        return wanted or last
-    schedule = Schedule(cron.parse(firing.numbers["cron"]), ZoneInfo(firing.numbers["timezone"]))
-    if not first < wanted < last or preview(schedule, wanted - timedelta(seconds=1), 1) != [wanted]:
-        raise ValidationError({"scheduled_for": _("This firing records no occurrence at that time.")})
-    return wanted

@@ -1,5 +1,6 @@
 """Why is nothing running now? The answer for one trigger at this moment. It changes nothing."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -9,14 +10,14 @@ from django.db.models import Count, Min
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from jobs.eligibility import Aim, open_jobs, robots_for
+from jobs.eligibility import Aim, open_jobs
 from jobs.models import ON_A_ROBOT, WANTING_A_ROBOT, JobState, RobotState
 from jobs.waiting_reasons import reason_for
 from queues.models import ItemStatus, QueueItem
 from tenants import heartbeats
 from tenants.zones import spell
 from triggers import cautions, evaluation, scaling
-from triggers.models import Kind, Outcome, Target, Trigger
+from triggers.models import Kind, Outcome, Trigger
 from triggers.settlement import LATE_AFTER
 
 
@@ -69,11 +70,10 @@ def _jobs(trigger: Trigger) -> Iterator[Finding]:
             "%d job is suspended until resumed.", "%d jobs are suspended until resumed.", count
         )
         yield Finding("jobs_suspended", Level.WAITING, message % count)
-    waiting: dict[str, int] = {}
+    waiting: Counter[str] = Counter()
     groups = jobs.filter(state__in=WANTING_A_ROBOT).values_list("process__environment", *Aim.COLUMNS)
     for environment_id, *aim, count in groups.annotate(Count("pk")):
-        reason = reason_for(trigger.folder_id, environment_id, Aim(*aim))
-        waiting[reason] = waiting.get(reason, 0) + count
+        waiting[reason_for(trigger.folder_id, environment_id, Aim(*aim))] += count
     for reason, count in waiting.items():
         message = ngettext("%d job is waiting for a robot.", "%d jobs are waiting for a robot.", count)
         yield Finding("jobs_waiting", Level.WAITING, f"{message % count} {reason}")
@@ -129,9 +129,7 @@ def _queue(trigger: Trigger, now: datetime) -> Iterator[Finding]:
 
 
 def _robots(trigger: Trigger) -> Iterator[Finding]:
-    robots = robots_for(trigger.folder_id, trigger.process.environment_id, trigger.aim)
-    if trigger.target == Target.SPECIFIC_ROBOTS:
-        robots = robots.filter(triggers=trigger)
+    robots = trigger.matching_robots()
     if not robots:
         yield Finding("no_robots", Level.PROBLEM, _("No robot matches its folder, environment and target."))
     elif not any(robot.state == RobotState.CONNECTED and not robot.drained for robot in robots):

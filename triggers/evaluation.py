@@ -18,7 +18,7 @@ from tenants.clock import later
 from tenants.models import Severity
 from tenants.prepared import prepared
 from tenants.zones import spell
-from triggers import beat_rows, explaining, opening, recording, scaling
+from triggers import beat_rows, explaining, recording, scaling, working_hours
 from triggers.models import Cause, Firing, Outcome, Trigger
 from triggers.orders import order_for
 
@@ -66,10 +66,14 @@ def hold_on(trigger: Trigger, now: datetime) -> Hold | None:
     zone = trigger.timezone
     if trigger.paused:
         return Hold(Outcome.PAUSED, explaining.why_paused())
-    if until := opening.end_of_days_off(now, zone, trigger.working_days):
+    if until := working_hours.end_of_days_off(now, zone, trigger.working_days):
         return Hold(Outcome.SKIPPED, explaining.why_skipped(trigger, trigger.local_date(now)), until)
     opens, closes = trigger.working_from, trigger.working_until
-    if opens is not None and closes is not None and (until := opening.next_opening(now, zone, opens, closes)):
+    if (
+        opens is not None
+        and closes is not None
+        and (until := working_hours.next_opening(now, zone, opens, closes))
+    ):
         return Hold(
             Outcome.OUTSIDE_HOURS, _("It is outside working hours until %s.") % spell(until, zone), until
         )

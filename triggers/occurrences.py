@@ -1,10 +1,14 @@
 """The single occurrences behind a firing that stands for many missed, paused or skipped runs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import islice
 from zoneinfo import ZoneInfo
 
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+from tenants.errors import Conflict
 from triggers import cron
 from triggers.models import Firing, Trigger
 from triggers.progress import Progress
@@ -14,11 +18,27 @@ from triggers.schedule import Schedule
 def occurrences(firing: Firing, positions: range) -> list[datetime]:
     """Some of the instants that it stands for."""
     assert firing.scheduled_for
-    schedule = Schedule(cron.parse(firing.numbers["cron"]), ZoneInfo(firing.numbers["timezone"]))
-    runs = Progress.starting(schedule, firing.scheduled_for - timedelta(seconds=1)).runs(schedule)
-    return [run.at for run in islice(runs, positions.start, positions.stop)]
+    return list(islice(_from(firing, firing.scheduled_for), positions.start, positions.stop))
+
+
+def chosen(firing: Firing, wanted: datetime | None) -> datetime:
+    """The wanted one, if the firing stands for it. By default its last."""
+    first, last = firing.scheduled_for, firing.last_scheduled_for
+    if not (firing.runnable_by_hand and first and last):
+        raise Conflict(_("Only a missed, paused or skipped occurrence of a time trigger can be run by hand."))
+    if wanted is None or wanted in (first, last):
+        return wanted or last
+    if not first < wanted < last or next(_from(firing, wanted), None) != wanted:
+        raise ValidationError({"scheduled_for": _("This firing records no occurrence at that time.")})
+    return wanted
 
 
 def already_run(trigger: Trigger, instants: Sequence[datetime]) -> set[datetime]:
     ran = trigger.firings.filter(occurrence__isnull=False, scheduled_for__in=instants)
     return {instant for instant in ran.values_list("scheduled_for", flat=True) if instant}
+
+
+def _from(firing: Firing, start: datetime) -> Iterator[datetime]:
+    """By the schedule that it was recorded under, which the trigger may no longer have."""
+    schedule = Schedule(cron.parse(firing.numbers["cron"]), ZoneInfo(firing.numbers["timezone"]))
+    return (run.at for run in Progress.starting(schedule, start - timedelta(seconds=1)).runs(schedule))

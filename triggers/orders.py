@@ -3,7 +3,7 @@
 from typing import Any
 
 from jobs import targets
-from jobs.eligibility import Aim, robots_for
+from jobs.eligibility import Aim
 from jobs.making import Deadlines, Order
 from triggers.models import Target, Trigger
 
@@ -38,7 +38,5 @@ def runs_at_once(trigger: Trigger) -> int:
 
 
 def _assigned(trigger: Trigger) -> list[Aim]:
-    robots = robots_for(trigger.folder_id, trigger.process.environment_id)
-    if trigger.target == Target.SPECIFIC_ROBOTS:
-        robots = robots.filter(triggers=trigger)
+    robots = trigger.matching_robots()
     return [Aim(robot_id) for robot_id in robots.order_by("pk").values_list("pk", flat=True)]

@@ -17,10 +17,10 @@ from zoneinfo import ZoneInfo
 
 from calendars.workdays import WorkingDays
 from triggers.cron import Cron, Times
+from triggers.cron_fields import YEAR
 from triggers.wall_clock import LocalDay, instant, local_day
 
 SKIP, NEXT, PREVIOUS = "skip", "next", "previous"
-LAST_YEAR = 2099
 
 
 class Slot(NamedTuple):
@@ -109,7 +109,7 @@ class Schedule:
                 yield self._day(day, day, skipped=True)
 
     def _monthly(self, start: date, n: int, with_skipped: bool) -> Iterator[Span]:
-        for months in range(start.year * 12 + start.month - 1, (LAST_YEAR + 1) * 12):
+        for months in range(start.year * 12 + start.month - 1, (YEAR.high + 1) * 12):
             year, month = months // 12, months % 12 + 1
             if not self.cron.covers_month(year, month):
                 continue

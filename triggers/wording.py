@@ -16,8 +16,7 @@ from django.utils.translation import ngettext
 from triggers.cron import Cron, Times, parse
 from triggers.cron_days import DayRule, MonthDays, OneDay, Weekdays, parse_days
 from triggers.cron_fields import YEAR, runs
-
-DAY_SECONDS = 86400
+from triggers.wall_clock import DAY
 
 
 def describe(cron_text: str, working_day_of_month: int | None = None) -> str:
@@ -57,7 +56,7 @@ def _times(times: Times) -> str:
     if (gap := _even_gap(times)) is None:
         return _uneven_times(times)
     words = {"every": _every(gap), "first": _clock(times[0]), "last": _clock(times[-1])}
-    if gap * len(times) != DAY_SECONDS:
+    if gap * len(times) != DAY:
         return _("%(every)s from %(first)s to %(last)s") % words
     return _("%(every)s from %(first)s") % words if times[0] else words["every"]
 

@@ -13,7 +13,7 @@ from queues import adding, counting
 from queues.admin import uploading
 from queues.admin.forms import ItemForm, UploadForm
 from queues.admin.items import items_url
-from queues.editors import QueueEditor
+from queues.editor import QueueEditor
 from queues.models import ItemStatus, Queue
 from tenants.admin import display, lists
 from tenants.admin.forms import posted, show_refusal

@@ -5,7 +5,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from queues.adding import MAX_BULK, Commit
-from queues.editors import QueueEditor
+from queues.editor import QueueEditor
 from queues.models import MAX_REFERENCE, ErrorType, ItemPriority, ItemStatus, Queue, QueueItem
 from tenants.api.base import BuiltOnce, ScopedSerializer
 from tenants.api.fields import Instant, JsonObject

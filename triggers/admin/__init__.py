@@ -1,1 +1,1 @@
-from triggers.admin import calendars, editing, requirements, triggers  # noqa: F401 - they register pages
+from triggers.admin import calendars, form_pages, requirements, triggers  # noqa: F401 - they register pages

@@ -16,8 +16,8 @@ from tenants.admin.lists import CappedPaginator
 from tenants.models import Folder
 from tenants.rights import Right
 from triggers import occurrences as not_run
-from triggers.admin import history
 from triggers.admin.filters import latest_job_state
+from triggers.admin.firings import lines
 from triggers.admin.previews import backlog_table
 from triggers.diagnosis import diagnose
 from triggers.models import Firing, Kind, Outcome, Trigger
@@ -75,7 +75,7 @@ def detail(actor: Actor, trigger: Trigger, now: datetime, query: QueryDict) -> d
         "running": any(finding.code == "jobs_running" for finding in findings),
         "robots": trigger.robots.select_related("account"),
         "page": page,
-        "lines": history.lines(trigger, list(page)),
+        "lines": lines(trigger, list(page)),
         "outcomes": Outcome.choices,
         "may_operate": actor.can(Right.OPERATE, trigger),
         "may_audit": actor.has_everywhere(Right.AUDIT),

@@ -9,7 +9,6 @@ from django.core.exceptions import ValidationError
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
-from jobs.eligibility import robots_for
 from tenants import clock
 from tenants.admin.forms import show_refusal
 from triggers import evaluation
@@ -62,7 +61,7 @@ def _first_guess(trigger: Trigger) -> dict[str, Any]:
     """Bursts that call for all its jobs, under its own rule first and then the others."""
     own = evaluation.settings_of(trigger)
     rules = sorted(RULES, key=lambda rule: rule != own.rule)
-    robots = robots_for(trigger.folder_id, trigger.process.environment_id, trigger.aim).count()
+    robots = trigger.matching_robots().count()
     return {
         "arrivals": Arrivals.RATE,
         "items": min(1000, max(5, own.min_items + own.max_jobs * own.items_per_job // 2)),

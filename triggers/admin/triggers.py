@@ -26,7 +26,7 @@ from triggers import calendar_links, control
 from triggers.admin import feedback, pages, simulator
 from triggers.admin.filters import CalendarFilter, ProcessFilter, StateFilter
 from triggers.admin.week import week
-from triggers.models import RUNNABLE_BY_HAND, Firing, Kind, Trigger
+from triggers.models import Firing, Kind, Trigger
 
 
 class TriggerList(ChangeList):
@@ -157,7 +157,10 @@ class TriggerAdmin(EditorAdmin):
 
 
 def _not_run(trigger: Trigger, firing_id: str | None) -> Firing:
-    return by_id(trigger.firings.filter(outcome__in=RUNNABLE_BY_HAND, scheduled_for__isnull=False), firing_id)
+    firing = by_id(trigger.firings.all(), firing_id)
+    if not firing.runnable_by_hand:
+        raise Http404
+    return firing
 
 
 def _scope(request: HttpRequest) -> Tenant | Folder:

@@ -15,7 +15,7 @@ from tenants.api.idempotency import idempotent
 from tenants.api.pagination import MAX_PAGE_SIZE
 from tenants.api.reasons import ReasonSerializer
 from triggers import control
-from triggers.models import RUNNABLE_BY_HAND, Firing, Trigger
+from triggers.models import Firing, Trigger
 from triggers.occurrences import already_run, occurrences
 
 
@@ -91,9 +91,8 @@ class FiringViewSet(HistoryViewSet):
     def occurrences(self, request: Request, pk: str) -> Response:
         """Up to 1,000 of the missed, paused or skipped runs that it stands for. Other firings have none."""
         firing, skip = self.get_object(), self.query(OccurrenceQuerySerializer)["skip"]
-        runnable = firing.outcome in RUNNABLE_BY_HAND and firing.scheduled_for
         positions = range(firing.count)[skip : skip + MAX_PAGE_SIZE]
-        instants = occurrences(firing, positions) if runnable and positions else []
+        instants = occurrences(firing, positions) if firing.runnable_by_hand and positions else []
         ran = already_run(firing.trigger, instants)
         rows = [{"scheduled_for": instant, "already_run": instant in ran} for instant in instants]
         return self.show({"occurrences": rows}, OccurrencesSerializer)

@@ -10,8 +10,8 @@ from tenants import clock
 from tenants.api.base import ScopedViewSet
 from tenants.api.fields import Instant, Zone
 from triggers import forecast
+from triggers.cron_fields import YEAR
 from triggers.models import TimeTrigger
-from triggers.schedule import LAST_YEAR
 
 MAX_DAYS = 62
 
@@ -19,7 +19,7 @@ MAX_DAYS = 62
 class ForecastQuerySerializer(serializers.Serializer):
     first_day = serializers.DateField(
         required=False,
-        validators=[MinValueValidator(date(1970, 1, 1)), MaxValueValidator(date(LAST_YEAR, 12, 31))],
+        validators=[MinValueValidator(date(YEAR.low, 1, 1)), MaxValueValidator(date(YEAR.high, 12, 31))],
         help_text="By default, today.",
     )
     days = serializers.IntegerField(min_value=1, max_value=MAX_DAYS, default=7)

@@ -1,4 +1,4 @@
-from triggers.models.history import RUNNABLE_BY_HAND, Cause, DayRecord, Firing, Outcome, Reminder
+from triggers.models.history import Cause, DayRecord, Firing, Outcome, Reminder
 from triggers.models.trigger import (
     Kind,
     MissedRuns,
@@ -13,7 +13,6 @@ from triggers.models.trigger import (
 )
 
 __all__ = [
-    "RUNNABLE_BY_HAND",
     "Cause",
     "DayRecord",
     "Firing",

@@ -21,9 +21,6 @@ class Outcome(models.TextChoices):
     ERROR = "error", _("Error")
 
 
-RUNNABLE_BY_HAND = (Outcome.MISSED, Outcome.PAUSED, Outcome.SKIPPED)
-
-
 class Cause(models.TextChoices):
     SCHEDULE = "schedule", _("Its schedule")
     BY_HAND = "by_hand", _("By hand")
@@ -84,6 +81,12 @@ class Firing(Scoped):
 
     def __str__(self) -> str:
         return self.reason
+
+    @property
+    def runnable_by_hand(self) -> bool:
+        """Whether it stands for occurrences of a time trigger that were not run."""
+        not_run = (Outcome.MISSED, Outcome.PAUSED, Outcome.SKIPPED)
+        return self.outcome in not_run and self.scheduled_for is not None
 
 
 class DayRecord(Scoped):

@@ -10,7 +10,7 @@ from timezone_field import TimeZoneField
 
 from calendars.models import Calendar
 from calendars.workdays import WorkingDays
-from jobs.eligibility import Aim
+from jobs.eligibility import Aim, robots_for
 from jobs.making import MAX_JOBS_AT_ONCE, CountBy
 from jobs.models import PRIORITY_RANGE, Account, Machine, Process, Robot, StopStrategy
 from queues.models import Queue
@@ -218,6 +218,11 @@ class Trigger(InFolder):
     @property
     def paused(self) -> bool:
         return self.folder.paused or self.folder.tenant.paused
+
+    def matching_robots(self) -> models.QuerySet[Robot]:
+        """Those that may run its jobs, whether or not they are connected or free."""
+        robots = robots_for(self.folder_id, self.process.environment_id, self.aim)
+        return robots.filter(triggers=self) if self.target == Target.SPECIFIC_ROBOTS else robots
 
     def local_date(self, instant: datetime) -> date:
         return instant.astimezone(self.timezone).date()

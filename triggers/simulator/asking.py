@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from django.core.exceptions import ValidationError
 from django.db import models
@@ -15,9 +14,8 @@ from triggers.models import Trigger
 from triggers.scaling import RULES, Settings
 from triggers.simulator import workload
 from triggers.simulator.comparison import Comparison, compare
-from triggers.wall_clock import at_local
+from triggers.wall_clock import DAY, at_local
 
-DAY = 86_400
 BOUNDS: dict[str, Any] = {
     name: {"min_value": low, "max_value": high}
     for name, (low, high) in {
@@ -85,21 +83,21 @@ def _adds(trigger: Trigger, asked: Mapping[str, Any]) -> list[workload.Add]:
     if missing := [name for name in NEEDED[kind] if asked.get(name) is None]:
         raise ValidationError(dict.fromkeys(missing, _("This is required for these arrivals.")))
     if kind == Arrivals.PAST_DAY:
-        return _past_day(trigger, asked["date"], trigger.timezone)
+        return _past_day(trigger, asked["date"])
     if kind == Arrivals.BURST:
         return workload.burst(asked["items"])
     return workload.steady(asked["items"], asked["every_seconds"], asked["for_seconds"])
 
 
-def _past_day(trigger: Trigger, day: date, zone: ZoneInfo) -> list[workload.Add]:
+def _past_day(trigger: Trigger, day: date) -> list[workload.Add]:
     """First attempts only. A deferred item arrives when it falls due."""
     if not 1970 < day.year < 3000:
         return workload.replay([])
     added = QueueItem.objects.filter(
         queue=trigger.queue_id,
         retry_number=0,
-        created_at__gte=at_local(zone, day),
-        created_at__lt=at_local(zone, day + timedelta(1)),
+        created_at__gte=at_local(trigger.timezone, day),
+        created_at__lt=at_local(trigger.timezone, day + timedelta(1)),
     )
     times = added.values_list("created_at", "defer_until")[: workload.MAX_ITEMS + 1]
     return workload.replay(max(created, due or created).timestamp() for created, due in times)

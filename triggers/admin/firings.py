@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from jobs.models import Job
 from triggers import calendar_links
-from triggers.models import RUNNABLE_BY_HAND, Firing, Trigger
+from triggers.models import Firing, Trigger
 from triggers.occurrences import already_run
 from triggers.settlement import LATE_AFTER
 
@@ -17,7 +17,6 @@ JOBS_LINKED = 4
 class Line:
     firing: Firing
     jobs: list[Job]
-    runnable: bool
     already_run: bool
 
     @property
@@ -40,14 +39,12 @@ class Line:
 def lines(trigger: Trigger, firings: Sequence[Firing]) -> list[Line]:
     linked = [job_id for firing in firings for job_id in firing.job_ids[:JOBS_LINKED]]
     jobs = Job.objects.only("state").in_bulk(linked)
-    not_run = {each.pk: each.scheduled_for for each in firings if each.outcome in RUNNABLE_BY_HAND}
-    ran = already_run(trigger, [instant for instant in not_run.values() if instant])
+    ran = already_run(trigger, [each.scheduled_for for each in firings if each.scheduled_for])
     return [
         Line(
             firing,
             [jobs[job_id] for job_id in firing.job_ids[:JOBS_LINKED] if job_id in jobs],
-            runnable=bool(not_run.get(firing.pk)),
-            already_run=firing.count == 1 and not_run.get(firing.pk) in ran,
+            already_run=firing.runnable_by_hand and firing.count == 1 and firing.scheduled_for in ran,
         )
         for firing in firings
     ]
