@@ -28,7 +28,9 @@ class _Dumper(yaml.SafeDumper):
 
     def represent_items(self, items: list[Any]) -> yaml.Node:
         flat = not any(isinstance(each, dict | list) for each in items)
-        return self.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=flat)
+        return self.represent_sequence(
+            "tag:yaml.org,2002:seq", items, flow_style=flat or self.default_flow_style
+        )
 
     def represent_inline(self, mapping: Inline) -> yaml.Node:
         return self.represent_mapping("tag:yaml.org,2002:map", mapping, flow_style=True)

@@ -65,6 +65,15 @@ def test_a_dry_run_shows_what_an_apply_then_does_and_audits(commands):
     assert commands.apply(edited) == "No changes.\n"
 
 
+def test_a_changed_list_or_mapping_is_shown_whole_on_one_line(commands):
+    commands.apply("processes: [{name: Pay, command: [pay]}]")
+    edited = "processes: [{name: Pay, command: [pay, all], input_arguments: {rows: [{n: 1}]}}]"
+    assert commands.apply(edited).splitlines()[1:-1] == [
+        "    command: [pay] -> [pay, all]",
+        "    input_arguments: {} -> {rows: [{n: 1}]}",
+    ]
+
+
 def test_only_prune_deletes_and_only_in_the_sections_given(world, commands):
     commands.apply(CLEAN)
     assert (
