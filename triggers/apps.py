@@ -7,4 +7,5 @@ class TriggersConfig(AppConfig):
     verbose_name = _("Triggers")
 
     def ready(self) -> None:
-        from triggers import editor, handing, receivers  # noqa: F401 - registers them
+        # These register the editor and the receivers.
+        from triggers import declared, editor, handing, inline_firing, receivers  # noqa: F401
