@@ -4,7 +4,17 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.views import defaults
 
-from tenants.api.errors import DatabaseDown
+from tenants.api.errors import DatabaseDown, TooLarge, in_api_terms
+
+PLAIN_TEXT = "text/plain; charset=utf-8"
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """A form that is past a limit is told which, in the API's words."""
+    refusal = in_api_terms(exception)
+    if not isinstance(refusal, TooLarge):
+        return defaults.bad_request(request, exception)
+    return HttpResponse(refusal.detail, status=refusal.status_code, content_type=PLAIN_TEXT)
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
@@ -14,6 +24,6 @@ def server_error(request: HttpRequest) -> HttpResponse:
     return HttpResponse(
         DatabaseDown.default_detail,
         status=DatabaseDown.status_code,
-        content_type="text/plain; charset=utf-8",
+        content_type=PLAIN_TEXT,
         headers={"Retry-After": DatabaseDown.wait},
     )

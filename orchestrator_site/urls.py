@@ -18,4 +18,5 @@ urlpatterns = [
     path("", include("orchestrator_site.uipath_api.urls")),
 ]
 
+handler400 = "orchestrator_site.error_pages.bad_request"
 handler500 = "orchestrator_site.error_pages.server_error"

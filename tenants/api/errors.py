@@ -55,6 +55,8 @@ def in_api_terms(error: Exception) -> Exception:
         return exceptions.ValidationError(serializers.as_serializer_error(error))
     if isinstance(error, django.RequestDataTooBig):
         return TooLarge()
+    if isinstance(error, django.TooManyFieldsSent):
+        return TooLarge(_("The form has more than the limit of 20,000 values. Choose fewer at a time."))
     if isinstance(error, RecursionError):  # from whatever first walks such a body: the parser, or a field
         return exceptions.ParseError(_("The body is nested deeper than the limit of 32 levels."))
     if isinstance(error, django.ObjectDoesNotExist):

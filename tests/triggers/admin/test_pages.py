@@ -195,3 +195,14 @@ def test_names_with_markup_stay_text(admin, clock, world):
     for page in pages:
         assert name not in page.text
         assert "&lt;i&gt;x" in page.text
+
+
+@pytest.mark.parametrize(("selected", "status"), [(19_990, 302), (20_001, 413)])
+def test_a_selection_past_the_limit_of_a_form_is_told_so(world, client, selected, status):
+    trigger = world.time_trigger()
+    client.force_login(world.admin)
+    chosen = {"action": "delete_selected", "post": "yes", "_selected_action": [trigger.pk] * selected}
+    answer = client.post("/admin/triggers/trigger/", chosen)
+    refused = status == 413
+    assert (answer.status_code, "limit of 20,000 values" in answer.text) == (status, refused)
+    assert type(trigger).objects.exists() == refused
