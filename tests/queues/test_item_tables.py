@@ -130,3 +130,26 @@ def test_rows_of_units_totals_or_notes_are_errors_until_the_user_settles_them(ro
     assert [row.number for row in rows_of(data) if row.errors] == doubtful
     assert [row.number for row in rows_of(data, doubtful="add") if not row.errors] == list(numbers)
     assert {row.number for row in rows_of(data, doubtful="leave_out")} == set(numbers) - set(doubtful)
+
+
+@pytest.mark.parametrize(
+    ("data", "doubtful"),
+    [
+        ("Reference,Note\nA-8,\nA-9,x\nA-10,y\nA-11,", []),
+        ("Note,Reference,Amount\n,A-1,5\nx,A-2,6\ny,A-3,7\n,A-4,8", []),
+        ("Order,Refund\nA-1,Part\nA-2,Part\nA-3,Total", []),
+        ("Staff number,Note\n1001,x\n1002,y\n1003,", []),
+        ("Email,Name\nann@example.com,Ann\nbo@example.com,Bo\ncy@example.com,", []),
+        ("Staff number,Note\n1001,x\n1002,y\n2,", [4]),
+        ("Amount,Name\n100,x\n200,y\n300,Total", [4]),
+        ("Amount,Name\n1.50,x\n2.50,y\n4.00,", [4]),
+        ("Reference,Amount,Currency\nA-1,5,EUR\nA-2,6,EUR\n,11,EUR", [4]),
+        ("Reference,Note\nA-1,x\nA-2,y\nPage 1", [4]),
+        ("Reference,Note\nA-1,x\nA-2,y\nA-3,\nPrinted on Monday", [5]),
+        ("Reference\nA-1\nA-2\nA-3\nPrinted on Monday", [5]),
+        ("Reference\nA-1\nA-2\nA-3\nB7", []),
+        ("Name,Note\nAnn,x\nBo,y\nConfidential", [4]),
+    ],
+)
+def test_a_row_with_a_code_like_the_others_is_an_item_whatever_it_lacks(data, doubtful):
+    assert [row.number for row in rows_of(data) if row.errors] == doubtful
