@@ -28,6 +28,23 @@ def test_the_list_of_jobs_refreshes_itself_and_its_buttons_still_work(world, bro
     assert [job.state for job in world.jobs()] == ["stopped", "pending"]
 
 
+@pytest.mark.parametrize("width", [1100, 1280])
+def test_the_bar_of_bulk_actions_lies_over_its_list_with_the_menu_open_or_shut(world, browse, width):
+    control.start_jobs(world.actor, world.process())
+    page = browse(world.admin)
+    page.set_viewport_size({"width": width, "height": 800})
+    page.goto("/admin/jobs/job/")
+    shown(page).locator("#rows tbody input.action-select").check()
+    over_the_list = """() => {
+        const box = selector => document.querySelector(selector).getBoundingClientRect();
+        const bar = box('#changelist-actions > div'), list = box('#changelist-form');
+        return bar.width > 0 && bar.left >= list.left && bar.right <= list.right;
+    }"""
+    page.wait_for_function(over_the_list)
+    page.get_by_role("button", name="Show or hide the menu").click()
+    page.wait_for_function(over_the_list)
+
+
 def test_a_jobs_page_follows_its_log_state_and_buttons(world, browse):
     [job] = control.start_jobs(world.actor, world.process())
     page = browse(world.user("operator"), f"/admin/jobs/job/{job.pk}/change/")
