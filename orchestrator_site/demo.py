@@ -14,6 +14,7 @@ from django.core.management import CommandError
 from django.db import transaction
 
 from jobs import machine_keys
+from jobs.making import CountBy
 from jobs.models import Machine, Process
 from jobs.packages.publishing import publish
 from orchestrator_robot import archive
@@ -62,7 +63,8 @@ def _robots(url: str, key: str) -> Iterator[None]:
 def _load_examples(actor: Actor) -> None:
     producer, consumer = _published(actor, "invoice-producer"), _published(actor, "invoice-consumer")
     invoices = editing.create(actor, Queue, name="Invoices", unique_reference=True, max_retries=1)
-    scaling = {"max_jobs": 2, "items_per_job": 4}
+    # Room for two batches of samples at once, since reaching the maximum raises an alert.
+    scaling = {"max_jobs": 5, "items_per_job": 4}
     editing.create(actor, QueueTrigger, name="Book invoices", process=consumer, queue=invoices, **scaling)
     collect = editing.create(
         actor,
@@ -70,6 +72,7 @@ def _load_examples(actor: Actor) -> None:
         name="Collect invoices",
         process=producer,
         cron="0/15 * * * * ?",
+        count_jobs_by=CountBy.NONE,  # the job started below may still be pending at the first run
         input_arguments={"directory": str(settings.ORCHESTRATOR_HOME / "invoices"), "samples": 8},
     )
     control.start_now(actor, collect)  # so that the first page already has something to show
