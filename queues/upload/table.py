@@ -14,7 +14,7 @@ from django.utils.translation import gettext_lazy
 from openpyxl.utils import get_column_letter
 
 from queues.adding import MAX_BULK
-from queues.upload import instants
+from queues.upload import doubts, instants
 from tenants.tables import MB, Cell, Row, read_table, split_header
 
 MAX_BYTES = 50 * MB
@@ -30,9 +30,6 @@ FIELDS = {
     "postpone": "defer_until",
     "deadline": "deadline",
 }
-TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
-# A whole number, or one word with a letter and a digit or @ in it: 1004, INV-001, ann@example.com.
-CODE = re.compile(r"\d+|(?=.*[^\W\d_])(?=.*[\d@])\S+")
 INSTANTS = ("defer_until", "deadline")
 
 
@@ -87,7 +84,8 @@ def read_items(
         raise ValidationError(_("The items would be larger than 50 MB in all. Shorten the column titles."))
     reader = _Reader(_columns(header), zone)
     reader.order = date_order or reader.order_of(body)
-    doubted = _doubtful(body, reader.columns)
+    key = next((column for column in reader.columns if column.item_field == "reference"), reader.columns[0])
+    doubted = doubts.rows_in_doubt(body, key.index)
     items = [reader.read(row) for row in body if doubtful != Doubtful.LEAVE_OUT or row.number not in doubted]
     for item in items:
         if item.number in doubted and not doubtful:
@@ -95,54 +93,6 @@ def read_items(
                 _("This looks like a total or a note. Choose to add doubtful rows or leave them out.")
             ]
     return ItemTable(header.number, rows.index(header), reader.columns, items, doubted)
-
-
-def _doubtful(body: list[Row], columns: list[Column]) -> list[int]:
-    """The first and the last row, where they stand out from those between them."""
-    ends = (body[0], body[-1]) if len(body) > 1 else ()
-    between = body[1:-1]
-    key = next((column for column in columns if column.item_field == "reference"), columns[0]).index
-    return [row.number for row in ends if _stands_out(row, between, key) and not _has_code(row, between, key)]
-
-
-def _stands_out(row: Row, between: list[Row], key: int) -> bool:
-    if _says_total(row):
-        return not any(map(_says_total, between))
-    # Where an item may have one value only, a note is known by that value not being a code.
-    if (
-        row.filled == 1
-        and len(between) > 1
-        and not _code(row, key)
-        and all(_code(other, key) for other in between)
-    ):
-        return True
-    # An item may well lack an optional value, but hardly its first or half of them.
-    sparsest = min((other.filled for other in between), default=0)
-    unlabelled = row.cell(0) == "" and all(other.cell(0) != "" for other in between)
-    return row.filled < sparsest and (unlabelled or 2 * row.filled <= sparsest)
-
-
-def _has_code(row: Row, between: list[Row], key: int) -> bool:
-    """A total or a note has no reference of the kind that the items have."""
-    code = _code(row, key)
-    if not code or (code.isdecimal() and _says_total(row)):
-        return False
-    pattern = _pattern(code)
-    return any(_pattern(str(other.cell(key))) == pattern for other in between)
-
-
-def _code(row: Row, key: int) -> str:
-    text = str(row.cell(key))
-    return text if CODE.fullmatch(text) else ""
-
-
-def _pattern(code: str) -> str:
-    """INV-9 is like INV-10, but a bare number is only like one as long: a shorter one may be a count."""
-    return re.sub(r"\d" if code.isdecimal() else r"\d+", "9", re.sub(r"[^\W\d_]+", "a", code))
-
-
-def _says_total(row: Row) -> bool:
-    return any(TOTAL.fullmatch(str(cell)) for cell in row.cells)
 
 
 def _rows(file: IO[bytes], max_items: int, sheet: str) -> list[Row]:
