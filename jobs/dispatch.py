@@ -16,10 +16,10 @@ from tenants.prepared import prepared
 
 
 class _Standing(NamedTuple):
-    holds_a_job: bool
-    machine_is_full: bool
-    assigned_job_waits: bool
-    other_job_waits: bool
+    holds_a_job: bool = False
+    machine_is_full: bool = False
+    assigned_job_waits: bool = False
+    other_job_waits: bool = False
 
 
 @transaction.atomic
@@ -59,7 +59,8 @@ def robots_to_wake(idle: Collection[int]) -> set[int]:
 
 
 def _standing_of(robot: Robot) -> _Standing:
-    return _Standing(*_standing.first(**_traits(robot)) or [False] * 4)
+    facts = _standing.first(**_traits(robot))
+    return _Standing(*facts) if facts else _Standing()  # it has just been deleted
 
 
 def _kinds_to_start(robot: Robot, standing: _Standing) -> list[bool]:
@@ -67,7 +68,8 @@ def _kinds_to_start(robot: Robot, standing: _Standing) -> list[bool]:
     # An agent's goodbye may overtake its last request, and nobody would ever miss the job that it started.
     if not robot.connected or robot.drained or standing.machine_is_full:
         return []
-    return [True] * standing.assigned_job_waits + [False] * standing.other_job_waits
+    waiting = {True: standing.assigned_job_waits, False: standing.other_job_waits}
+    return [assigned for assigned, waits in waiting.items() if waits]
 
 
 def _traits(robot: Robot) -> dict[str, Any]:
