@@ -9,7 +9,7 @@ from django.db.models import OuterRef, QuerySet, Subquery
 from jobs.models import Job
 from tenants import bulk
 from tenants.prepared import prepared
-from tenants.rows import new
+from tenants.rows import Among, new
 from triggers.models import DayRecord, Firing, Outcome, Trigger
 
 MERGED = ("count", "last_at", "last_scheduled_for", "reason", "numbers", "cause")
@@ -64,7 +64,9 @@ def latest_of_trigger(rows: QuerySet[Any, Any], trigger_id: Any) -> QuerySet[Any
 def _latest_of(trigger_ids: set[int]) -> dict[int, Firing]:
     if len(trigger_ids) <= 1:  # as in every evaluation of a queue trigger
         return {each: firing for each in trigger_ids for firing in _latest(trigger_id=each)}
-    ids = Trigger.objects.filter(pk__in=trigger_ids).annotate(latest=latest_firing_id()).values("latest")
+    ids = (
+        Trigger.objects.filter(Among("pk", trigger_ids)).annotate(latest=latest_firing_id()).values("latest")
+    )
     return {firing.trigger_id: firing for firing in Firing.objects.filter(pk__in=ids)}
 
 
@@ -87,7 +89,7 @@ def _record_days(firings: Sequence[Firing]) -> None:
     if not firings:
         return
     stored = DayRecord.objects.filter(
-        trigger_id__in={each.trigger_id for each in firings}, date__in={each.date for each in firings}
+        Among("trigger_id", {each.trigger_id for each in firings}), date__in={each.date for each in firings}
     )
     records = {_day_key(each): each for each in stored}
     for firing in firings:
