@@ -68,14 +68,14 @@ $(BIN)/uv:
 	@touch $@
 
 .venv/dev.stamp: pyproject.toml requirements.lock | $(BIN)/uv
-	$(INSTALL) --editable '.[production,dev]'
+	$(INSTALL) --editable '.[production,s3,dev]'
 	@touch $@
 
 # Only the product's own dependencies are held down. The install fails if their lower bounds conflict.
 .venv/lowest.stamp: pyproject.toml | $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
 	$(BIN)/uv pip compile --quiet --python $(LOWEST)/bin/python --resolution lowest-direct --no-deps \
-		--extra production pyproject.toml --output-file $(LOWEST)/bounds.txt
+		--extra production --extra s3 pyproject.toml --output-file $(LOWEST)/bounds.txt
 	$(BIN)/uv pip install --quiet --python $(LOWEST)/bin/python --constraint $(LOWEST)/bounds.txt \
-		--editable '.[production,dev]'
+		--editable '.[production,s3,dev]'
 	@touch $@

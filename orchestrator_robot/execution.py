@@ -130,6 +130,7 @@ class Execution:
         return {
             "PYTHONUNBUFFERED": "1",
             "PYTHONIOENCODING": encoding if encoding == "utf-8" else f"{encoding}:backslashreplace",
+            **job.get("variables", {}),  # An older server sends none.
             **job["secrets"],
             jobfolder.VARIABLE: str(folder.path),
             "ORCHESTRATOR_JOB_ID": str(job["id"]),

@@ -20,6 +20,8 @@ class QueueEditor(Editor[Queue]):
         "retry_abandoned",
         "unique_reference",
         "shared_with",
+        "content_schema",
+        "retention_days",
     )
 
     def authorise(self, actor: Actor, obj: Queue) -> None:

@@ -2,7 +2,7 @@ import uuid
 from collections.abc import Collection
 from typing import Any, Self
 
-from django.core.validators import MaxValueValidator
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
 from django.db.models.functions import Lower
@@ -32,6 +32,19 @@ class Queue(InFolder):
     unique_reference = models.BooleanField(_("unique references"), default=False)
     shared_with = models.ManyToManyField(
         Folder, blank=True, related_name="shared_queues", verbose_name=_("shared with")
+    )
+    content_schema = models.JSONField(
+        _("content schema"),
+        null=True,
+        blank=True,
+        help_text=_("A JSON Schema. An item whose content breaks it is refused."),
+    )
+    retention_days = models.PositiveIntegerField(
+        _("retention"),
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(36_500)],
+        help_text=_("Days to keep ended items. Leave empty to follow the tenant."),
     )
 
     class Meta(InFolder.Meta):

@@ -13,6 +13,7 @@ from core.db import text_search
 from core.errors import Conflict
 from jobs import actions, logs, restarts
 from jobs.admin import job_list, job_page
+from jobs.admin.log_search import LogSearchPages
 from jobs.holds import locks
 from jobs.models import ON_A_ROBOT, Job, JobState, StopStrategy
 from jobs.robots.silence import doubts_about
@@ -54,7 +55,7 @@ def _why_not_stopped(job: Job) -> object:
 
 
 @admin.register(Job)
-class JobAdmin(ShowingAdmin):
+class JobAdmin(LogSearchPages, ShowingAdmin):
     data_fields = ("input_arguments", "output_arguments")
     list_display = (
         job_list.name,

@@ -4,6 +4,7 @@ from jobs.models.lock import Lock, LockHolder
 from jobs.models.package import Package
 from jobs.models.process import PRIORITY_RANGE, Process
 from jobs.models.secret import Secret
+from jobs.models.variable import Variable
 
 __all__ = [
     "ON_A_ROBOT",
@@ -24,4 +25,5 @@ __all__ = [
     "RobotState",
     "Secret",
     "StopStrategy",
+    "Variable",
 ]

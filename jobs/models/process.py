@@ -11,6 +11,7 @@ from jobs.models.fleet import Environment
 from jobs.models.lock import Lock
 from jobs.models.package import Package
 from jobs.models.secret import Secret
+from jobs.models.variable import Variable
 from tenants.models import InFolder
 
 PRIORITY_RANGE = [MinValueValidator(1), MaxValueValidator(100)]
@@ -65,6 +66,13 @@ class Process(InFolder):
         blank=True,
         related_name="processes",
         verbose_name=_("secrets"),
+        help_text=_("Its jobs get these as environment variables."),
+    )
+    variables = models.ManyToManyField(
+        Variable,
+        blank=True,
+        related_name="processes",
+        verbose_name=_("variables"),
         help_text=_("Its jobs get these as environment variables."),
     )
     locks = models.ManyToManyField(

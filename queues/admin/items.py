@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from jobs.models import Job
 from queues import endings
+from queues.admin.exporting import ExportPages
 from queues.models import ItemStatus, Queue, QueueItem, shown_as, with_tried_again
 from tenants import clock
 from tenants.access.rights import Right
@@ -37,7 +38,7 @@ class StatusFilter(admin.SimpleListFilter):
 
 
 @admin.register(QueueItem)
-class QueueItemAdmin(ShowingAdmin):
+class QueueItemAdmin(ExportPages, ShowingAdmin):
     data_fields = QueueItem.DATA_FIELDS
     list_display = ("item", "state", "priority", "times")
     list_display_links = None

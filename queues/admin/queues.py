@@ -12,6 +12,7 @@ from queues import adding, counting
 from queues.admin import uploading
 from queues.admin.forms import ItemForm
 from queues.admin.items import items_url
+from queues.admin.reports import ReportPages
 from queues.editor import QueueEditor
 from queues.models import ItemStatus, Queue, shown_as
 from tenants.access.rights import Right
@@ -43,7 +44,7 @@ def _count_column(status: ItemStatus) -> Callable[[Queue], str]:
 
 
 @admin.register(Queue)
-class QueueAdmin(EditorAdmin):
+class QueueAdmin(ReportPages, EditorAdmin):
     fields = QueueEditor.fields
     list_display = ("queue", *map(_count_column, LISTED), "its_trigger")
     list_display_links = None

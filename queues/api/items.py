@@ -14,6 +14,7 @@ from core.errors import Conflict
 from jobs.job_tokens import USERS_AND_JOBS, USERS_AND_LATE_JOBS
 from queues import adding, claiming, endings
 from queues.api import serializers
+from queues.api.exporting import ExportRoutes
 from queues.api.queues import find_queue
 from queues.models import Queue, QueueItem
 from tenants.access.scopes import Use
@@ -88,7 +89,7 @@ def _refusal(failed: dict[int, ValidationError]) -> ValidationError:
     return ValidationError({"items": causes})
 
 
-class QueueItemViewSet(mixins.DestroyModelMixin, HistoryViewSet, ItemRoutes):
+class QueueItemViewSet(ExportRoutes, mixins.DestroyModelMixin, HistoryViewSet, ItemRoutes):
     """Items of all queues. The attempts at one item share its `key`. A deleted item stays, as `deleted`."""
 
     uses = dict.fromkeys(("result", "postpone", "progress"), Use.WORK)

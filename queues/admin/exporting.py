@@ -1,0 +1,5 @@
+"""The export of the items that the list shows."""
+
+
+class ExportPages:
+    pass

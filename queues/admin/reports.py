@@ -1,0 +1,5 @@
+"""A queue's report, and its failures by reason."""
+
+
+class ReportPages:
+    pass

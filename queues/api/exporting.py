@@ -1,0 +1,5 @@
+"""The export of the items that a filter finds."""
+
+
+class ExportRoutes:
+    pass
