@@ -12,6 +12,7 @@ from benchmarks import (
     growth,
     holds,
     items,
+    pages,
     robots,
     today,
 )
@@ -19,9 +20,12 @@ from benchmarks.rig import Rig
 
 BENCHMARKS = {
     "firing": firing.lateness,
+    "burst": firing.burst,
     "latency": items.latency,
     "bulk": items.bulk_add,
     "adds": items.single_adds,
+    "claims": items.claims,
+    "page": pages.triggers_page,
     "triggers": growth.many_triggers,
     "history": growth.long_history,
     "folders": backlogs.many_folders,

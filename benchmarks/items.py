@@ -3,7 +3,7 @@
 import json
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -45,7 +45,7 @@ def latency(rig: Rig) -> Iterator[Figure]:
             time.sleep(SETTLE)
         return 1000 * (float(worker.output.split()[-1]) - deferred)
 
-    yield Figure("item POSTed until a robot has its job, p50", *medians(60, ours, theirs), "procrastinate", 6)
+    yield Figure("item POSTed until a robot has its job, p50", *medians(60, ours, theirs), "procrastinate", 3)
 
 
 def bulk_add(rig: Rig) -> Iterator[Figure]:
@@ -61,28 +61,62 @@ def bulk_add(rig: Rig) -> Iterator[Figure]:
     add = partial(site.api.post, f"queues/{queue}/items/bulk/", items=[{"content": CONTENT}] * BULK)
     ours, theirs, raw = median_times(5, add, lambda: task.batch_defer(*[CONTENT] * BULK), copy)
     yield Figure("bulk add of 15,000 over HTTP", ours, theirs, "procrastinate", 1)
-    yield Figure("bulk add of 15,000 over HTTP", ours, raw, "raw COPY")
+    yield Figure("bulk add of 15,000 over HTTP", ours, raw, "raw COPY", 8)
 
 
 def single_adds(rig: Rig) -> Iterator[Figure]:
-    site = Installation(rig, DJANGO_SETTINGS_MODULE="benchmarks.peers.bare_settings")
-    site.database.execute("CREATE TABLE bare (id bigserial PRIMARY KEY, content jsonb)")
+    site = _with_bare_view(rig)
     # It has one job and room for more, so every add must count the backlog.
     queue = site.queue_with_trigger(max_jobs=3, items_per_job=100_000)
-    body = json.dumps({"content": CONTENT}).encode()
-    pool = rig.enter_context(ThreadPoolExecutor(CLIENTS))
+    paths = f"/api/v1/queues/{queue}/items/", "/bare/"
+    ours, bare = medians(5, *(partial(_adds_a_second, site, path) for path in paths))
+    yield Figure("single adds over HTTP, 8 clients", ours, bare, "bare DRF view", at_least=0.6, unit="/s")
 
-    def add_many(path: str) -> None:
-        client = site.client()
+
+def claims(rig: Rig) -> Iterator[Figure]:
+    site = _with_bare_view(rig)
+    queue = site.queue_with_trigger(max_jobs=CLIENTS, items_per_job=1)
+    key = site.api.post("machines/", name="M")["key"]
+    add = partial(site.api.post, f"queues/{queue}/items/bulk/")
+    add(items=[{"content": CONTENT}] * CLIENTS)
+    tokens = [PlayedRobot(site, key, f"host{n}").next_job()["token"] for n in range(CLIENTS)]
+
+    def consume(token: str) -> None:
+        script = site.client(token)
+        while item := script.post(f"queues/{queue}/claim/"):
+            script.post(f"queue-items/{item['id']}/result/", status="successful", output={"posted": True})
+
+    def ours() -> float:
+        site.database.execute("TRUNCATE queues_queueitem CASCADE")
+        add(items=[{"content": CONTENT}] * CLIENTS * ADDS_EACH)
+        return _a_second(consume, tokens)
+
+    rates = medians(5, ours, partial(_adds_a_second, site, "/bare/"))
+    yield Figure("claim and result, 8 consumers", *rates, "bare DRF view", at_least=0.25, unit="/s")
+
+
+def _with_bare_view(rig: Rig) -> Installation:
+    site = Installation(rig, DJANGO_SETTINGS_MODULE="benchmarks.peers.bare_settings")
+    site.database.execute("CREATE TABLE bare (id bigserial PRIMARY KEY, content jsonb)")
+    return site
+
+
+def _adds_a_second(site: Installation, path: str) -> float:
+    body = json.dumps({"content": CONTENT}).encode()
+
+    def add_many(token: str) -> None:
+        client = site.client(token)
         for _add in range(ADDS_EACH):
             client.send("POST", path, body)
 
-    def rate(path: str) -> float:
-        site.database.execute("TRUNCATE queues_queueitem, bare")
-        return 1000 * CLIENTS * ADDS_EACH / milliseconds(lambda: list(pool.map(add_many, [path] * CLIENTS)))
+    site.database.execute("TRUNCATE queues_queueitem, bare CASCADE")
+    return _a_second(add_many, [site.token] * CLIENTS)
 
-    ours, bare = medians(5, partial(rate, f"/api/v1/queues/{queue}/items/"), partial(rate, "/bare/"))
-    yield Figure("single adds over HTTP, 8 clients", ours, bare, "bare DRF view", at_least=0.4, unit="/s")
+
+def _a_second(work: Callable[[str], None], tokens: list[str]) -> float:
+    """Items a second, when a client for each token handles its share."""
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        return 1000 * CLIENTS * ADDS_EACH / milliseconds(lambda: list(pool.map(work, tokens)))
 
 
 def _procrastinate(rig: Rig, database: Database) -> procrastinate.App:
