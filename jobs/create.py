@@ -7,14 +7,11 @@ from datetime import datetime
 from typing import Any, NamedTuple, Self
 
 from django.db import models
-from django.db.models import Count, QuerySet
 from django.utils.translation import gettext_lazy as _
 
-from core.db import bulk, locking, rows
-from core.db.prepared import prepared
-from jobs.eligibility import ANYWHERE, Aim, open_jobs
-from jobs.models import Job, JobState, Process, StopStrategy
-from jobs.models.job import WAITING_RETRY
+from core.db import bulk, sql
+from jobs.eligibility import ANYWHERE, Aim
+from jobs.models import Job, Process, StopStrategy
 from jobs.robots import notify
 from jobs.signals import jobs_ordered
 from tenants import clock
@@ -103,16 +100,7 @@ class Order:
 
 def lock_processes(ids: Collection[int | None]) -> None:
     """Whoever counts a process's jobs in order to make more holds this lock. None stands for no process."""
-    named = [each for each in ids if each is not None]
-    if len(named) == 1:  # as in every evaluation of a queue trigger
-        _locked_process(process_id=named[0])
-    else:
-        list(locking.locked(Process.objects.filter(rows.Among("pk", named))).order_by("pk").values_list("pk"))
-
-
-@prepared
-def _locked_process(process_id: int) -> QuerySet[Process, Any]:
-    return locking.locked(Process.objects.filter(pk=process_id)).order_by().values_list("pk")
+    _locked_processes(ids=[each for each in ids if each is not None])
 
 
 def make_jobs(orders: Sequence[Order]) -> None:
@@ -143,11 +131,7 @@ class _Pending:
         self._counts: Counter[tuple[Any, ...]] = Counter()
         if not process_ids:
             return
-        pending = open_jobs().filter(
-            rows.Among("process", process_ids), ~WAITING_RETRY, state=JobState.PENDING
-        )
-        groups = pending.values_list("process_id", "trigger_id", "caught_up", *Aim.COLUMNS)
-        for process_id, trigger_id, caught_up, *aim, count in groups.annotate(Count("pk")):
+        for process_id, trigger_id, caught_up, *aim, count in _pending_jobs(ids=process_ids):
             self.add(process_id, trigger_id, caught_up, Aim(*aim), count)
 
     def add(self, process_id: int, trigger_id: int | None, caught_up: bool, aim: Aim, count: int) -> None:
@@ -187,4 +171,18 @@ def _new_jobs(order: Order, aim: Aim, count: int, now: datetime) -> list[Job]:
         **order.succession._asdict(),
         **order.deadlines.for_job_made(order.not_before or now),
     }
-    return [rows.new(Job, **values) for _job in range(count)]
+    return [bulk.new(Job, **values) for _job in range(count)]
+
+
+_locked_processes = sql.Query(
+    "locked_processes",
+    f"SELECT id FROM jobs_process process WHERE id {sql.among(':ids')} ORDER BY id {sql.locking('process')}",
+    sql.only_value,
+)
+# Retries that wait are not counted: they are the jobs with `not_before`.
+_pending_jobs: sql.Query[Any] = sql.Query(
+    "pending_jobs",
+    f"""SELECT process_id, trigger_id, caught_up, {", ".join(Aim.COLUMNS)}, COUNT(*) FROM jobs_job
+    WHERE process_id {sql.among(":ids")} AND state = 'pending' AND ended_at IS NULL AND not_before IS NULL
+    GROUP BY process_id, trigger_id, caught_up, {", ".join(Aim.COLUMNS)}""",
+)

@@ -1,26 +1,21 @@
 """Giving waiting jobs to free robots."""
 
-import json
 import logging
 import socket
 from collections.abc import Collection, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.utils.translation import gettext as _
 
-from core.db import bulk, locking
-from core.db.prepared import prepared
-from core.db.rows import Among
-from core.db.subqueries import IdList
-from jobs import lines, time_limits
-from jobs.eligibility import FreeRobots, full_machines, jobs_for, open_jobs
+from core.db import bulk
+from jobs import time_limits
+from jobs.eligibility import FreeRobots, open_jobs
 from jobs.holds import Holds, Waiting, delays, locks
 from jobs.lines import ANY_ROBOT
-from jobs.models import Job, JobState, Machine, Process, Robot
-from jobs.models.job import ASSIGNEE
+from jobs.models import Job, JobState, Robot
+from jobs.robots import candidates
 from jobs.robots.presence import require_session
 from jobs.secrets.encryption import KeyMissing
 from jobs.signals import job_starting
@@ -31,14 +26,6 @@ from tenants import alerts, clock
 OVERDUE_IN_A_TAKE = 20
 
 logger = logging.getLogger(__name__)
-
-
-class _Standing(NamedTuple):
-    holds_a_job: bool = False
-    machine_is_full: bool = False
-    first_assigned_job: int | None = None
-    first_other_job: int | None = None  # whether or not this robot may run it
-    first_past_its_delay: int | None = None
 
 
 class _Choice(NamedTuple):
@@ -78,11 +65,11 @@ def take_job(robot: Robot, without_processes: Collection[int] = ()) -> Job | Non
 
 
 def has_work(robot: Robot) -> bool:
-    standing, now = _standing_of(robot), clock.now()
+    standing, now = candidates.standing_of(robot), clock.now()
     return standing.holds_a_job or any(
-        _unheld(robot, among(assignee=assignee, **_traits(robot)), now)[1]
+        _unheld(robot, among(robot, assignee), now)[1]
         for assignee in _assignees(robot, standing)
-        for among in (_first_in_front, _heads)
+        for among in (candidates.first_in_front, candidates.heads)
     )
 
 
@@ -90,7 +77,7 @@ def robots_to_wake(idle: Collection[int]) -> set[int]:
     """Of these robots, longest idle first, one for each job that is waiting."""
     now = clock.now()
     delays.end_those_over(now)
-    heads = [Waiting.from_row(row) for row in _all_heads(assignees=json.dumps([ANY_ROBOT, *idle]))]
+    heads = candidates.all_heads(assignees=[ANY_ROBOT, *idle])
     if not heads:
         return set()
     free, holds = FreeRobots(idle), Holds(heads, now)
@@ -99,7 +86,8 @@ def robots_to_wake(idle: Collection[int]) -> set[int]:
         for job in heads
         if (robots := holds.allowed_robots(job, free.able(job.wish), free.machine_of))
     }
-    lengths = _lengths([job_id for job_id, robots in able.items() if len(robots) > 1], at_most=len(idle))
+    with_a_choice = [job_id for job_id, robots in able.items() if len(robots) > 1]
+    lengths = dict(candidates.line_lengths(ids=with_a_choice, most=len(idle))) if with_a_choice else {}
     place = {robot_id: position for position, robot_id in enumerate(idle)}
     woken: set[int] = set()
     for job_id in sorted(able, key=lambda job_id: len(able[job_id]) > 1):  # Those with no choice go first.
@@ -109,12 +97,10 @@ def robots_to_wake(idle: Collection[int]) -> set[int]:
 
 @transaction.atomic
 def _take(robot: Robot, passed_over: Collection[int]) -> Job | None:
-    session, machine = robot.session, _locked_machine(machine_id=robot.machine_id)[0]  # for its runtimes
-    [robot] = _locked_robot(robot_id=robot.pk)
-    robot.machine = machine
+    session, [robot] = robot.session, candidates.locked_robot(robot_id=robot.pk)
     require_session(robot, session)
-    standing = _standing_of(robot)
-    if standing.holds_a_job and (held := _held_job.first(robot_id=robot.pk)):
+    standing = candidates.standing_of(robot)
+    if standing.holds_a_job and (held := open_jobs().filter(robot=robot).first()):
         return held
     overdue = 0
     for assignee in _assignees(robot, standing):
@@ -136,61 +122,35 @@ def _take(robot: Robot, passed_over: Collection[int]) -> Job | None:
 
 
 def _lock_next_job(robot: Robot, assignee: int, passed_over: Collection[int]) -> _Choice | None:
-    asked, now = {"assignee": assignee, **_traits(robot)}, clock.now()
-    if not passed_over and (job := _locked_in_front.first(**asked)):
-        job.process = _process.first(process_id=job.process_id)
-        first = Waiting.of(job)
-        holds = Holds([first], now)
-        if not holds.on(first, robot.machine_id):
-            return _Choice(job, holds.locks_of(first), now)
-    holds, heads = _unheld(robot, _heads(**asked), now)
-    found: list[tuple[Job, Waiting]] = []
+    now = clock.now()
+    if not passed_over and (first := candidates.lock_first_in_front(robot, assignee)):
+        holds = Holds([first.waiting], now)
+        if not holds.on(first.waiting, robot.machine_id):
+            return _Choice(first.job, holds.locks_of(first.waiting), now)
+    holds, heads = _unheld(robot, candidates.heads(robot, assignee), now)
+    found: list[candidates.Locked] = []
     for head in heads:
         # If someone has locked the head, the job behind it may have to give way to another line.
-        if any(_turn(job) < head.turn for job, _head in found):
+        if any(each.waiting.turn < head.turn for each in found):
             break
-        if head.process_id not in passed_over and (
-            job := _locked_in_line.first(assignee=assignee, line=head.line)
-        ):
-            found.append((job, head))
-    if not found:
-        return None
-    job, head = min(found, key=lambda each: _turn(each[0]))
-    job.process = _process.first(process_id=job.process_id)
-    return _Choice(job, holds.locks_of(head), now)
+        if head.process_id not in passed_over:
+            found += candidates.lock_first_in_line(assignee=assignee, line=head.line)
+    best = min(found, key=lambda each: each.waiting.turn, default=None)
+    return best and _Choice(best.job, holds.locks_of(best.waiting), now)
 
 
-def _unheld(robot: Robot, rows: Sequence[Any], now: datetime) -> tuple[Holds, list[Waiting]]:
-    jobs = [Waiting.from_row(row) for row in rows]
+def _unheld(robot: Robot, jobs: Sequence[Waiting], now: datetime) -> tuple[Holds, list[Waiting]]:
     holds = Holds(jobs, now)
     return holds, [job for job in jobs if not holds.on(job, robot.machine_id)]
 
 
-def _turn(job: Job) -> tuple[int, int]:
-    return -job.priority, job.pk
-
-
-def _standing_of(robot: Robot) -> _Standing:
-    asked: dict[str, Any] = {"robot_id": robot.pk, "machine_id": robot.machine_id, "now": clock.now()}
-    standing = _Standing(*_standing.first(**asked) or ())  # It has no row if it has just been deleted.
-    if standing.first_past_its_delay:
-        delays.end_those_over(asked["now"])
-        return _Standing(*_standing.first(**asked) or ())
-    return standing
-
-
-def _assignees(robot: Robot, standing: _Standing) -> list[int]:
+def _assignees(robot: Robot, standing: candidates.Standing) -> list[int]:
     """Whose waiting jobs the robot should try, in this order: its own, and then those of any robot."""
     # An agent's goodbye may overtake its last request, and nobody would ever miss the job that it started.
     if not robot.connected or robot.drained or robot.problem or standing.machine_is_full:
         return []
     waiting = {robot.pk: standing.first_assigned_job, ANY_ROBOT: standing.first_other_job}
     return [assignee for assignee, job_id in waiting.items() if job_id]
-
-
-def _traits(robot: Robot) -> dict[str, Any]:
-    own = {name: getattr(robot, name) for name in ("account_id", "machine_id", "hostname")}
-    return {"robot_id": robot.pk, "tenant_id": robot.machine.tenant_id, **own}
 
 
 def _start(choice: _Choice, robot: Robot) -> None:
@@ -215,70 +175,3 @@ def _report(job: Job, error: Exception) -> None:
         logger.error("Job %s could not be started.", job.pk, exc_info=error)
     message = _("%(job)s could not be started, and keeps waiting. %(cause)s") % {"job": job, "cause": cause}
     alerts.report(alerts.Kind.JOB_UNSTARTABLE, job.process_id, job, message)
-
-
-def _lengths(head_ids: Sequence[int], at_most: int) -> dict[int, int]:
-    """How many jobs wait in the line of each of these."""
-    if not head_ids:
-        return {}
-    heads = Job.objects.filter(Among("pk", head_ids)).alias(its_assignee=ASSIGNEE)
-    return dict(
-        heads.values_list("pk", lines.length(OuterRef("its_assignee"), OuterRef("line"), at_most=at_most))
-    )
-
-
-@prepared
-def _locked_machine(machine_id: int) -> QuerySet[Machine]:
-    return locking.locked(Machine.objects.filter(pk=machine_id))
-
-
-@prepared
-def _locked_robot(robot_id: int) -> QuerySet[Robot]:
-    return locking.locked(Robot.objects.filter(pk=robot_id))
-
-
-@prepared
-def _locked_in_front(assignee: int, **traits: Any) -> QuerySet[Job]:
-    return locking.locked(jobs_for(lines.front(assignee), **traits), skip=True)[:1]
-
-
-@prepared
-def _first_in_front(assignee: int, **traits: Any) -> QuerySet[Job, Any]:
-    return Waiting.columns(jobs_for(lines.front(assignee), **traits))[:1]
-
-
-@prepared
-def _heads(assignee: int, **traits: Any) -> QuerySet[Job, Any]:
-    return Waiting.columns(jobs_for(lines.heads(assignee), **traits))
-
-
-@prepared
-def _locked_in_line(assignee: int, line: str) -> QuerySet[Job]:
-    return locking.locked(lines.jobs_in(assignee, line), skip=True)[:1]
-
-
-@prepared
-def _all_heads(assignees: str) -> QuerySet[Job, Any]:
-    return Waiting.columns(lines.heads_of_all(IdList(assignees)))
-
-
-@prepared
-def _held_job(robot_id: int) -> QuerySet[Job]:
-    return open_jobs().filter(robot=robot_id)
-
-
-@prepared
-def _standing(robot_id: int, machine_id: int, now: datetime) -> QuerySet[Robot, Any]:
-    facts = (
-        Exists(open_jobs().filter(robot=robot_id)),
-        Exists(full_machines().filter(pk=machine_id)),
-        lines.first_id(robot_id),
-        lines.first_id(ANY_ROBOT),
-        Subquery(delays.first_over(now)),
-    )
-    return Robot.objects.filter(pk=robot_id).order_by().values_list(*facts)
-
-
-@prepared
-def _process(process_id: int) -> QuerySet[Process]:
-    return Process.objects.select_related("folder__tenant", "package").filter(pk=process_id).order_by()

@@ -1,17 +1,14 @@
 """Which robot may run which job. The rule is asked from both sides, so its forms stand together."""
 
-import json
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
-from django.db.models.functions import Upper
 
-from core.db.prepared import prepared
-from core.db.subqueries import IdFrom, IdList
-from jobs.models import Environment, Job, Machine, Robot
+from core.db import sql
+from jobs.models import Job, Machine, Robot
 
 Serves = Machine.folders.through
 
@@ -56,21 +53,29 @@ def robots_for(folder_id: int, environment_id: int | None = None, aim: Aim = ANY
     )
 
 
-def jobs_for(
-    jobs: QuerySet[Job], robot_id: int, account_id: int, machine_id: int, hostname: str, tenant_id: int
-) -> QuerySet[Job]:
-    """Those of these jobs that a robot may run."""
-    served = Serves.objects.filter(machine=machine_id)
-    environments = Environment.robots.through.objects.filter(robot=robot_id).values("environment")
-    return jobs.alias(wanted_hostname=Upper("for_hostname")).filter(
-        ~Exists(served) | Q(folder__in=served.values("folder")),
-        Q(process__environment=None) | Q(process__environment__in=environments),
-        Q(for_robot=None) | Q(for_robot=robot_id),
-        Q(for_account=None) | Q(for_account=account_id),
-        Q(for_machine=None) | Q(for_machine=machine_id),
-        Q(for_hostname="") | Q(wanted_hostname=Upper(hostname)),
-        process__folder__tenant=tenant_id,
+# The rule of `robots_for` from the robot's side, for a `job` that is joined to its `process` and `folder`.
+MAY_RUN = """
+    folder.tenant_id = :tenant_id
+    AND (
+        NOT EXISTS (SELECT 1 FROM jobs_machine_folders WHERE machine_id = :machine_id)
+        OR job.folder_id IN (SELECT folder_id FROM jobs_machine_folders WHERE machine_id = :machine_id)
     )
+    AND (
+        process.environment_id IS NULL
+        OR process.environment_id IN (
+            SELECT environment_id FROM jobs_environment_robots WHERE robot_id = :robot_id
+        )
+    )
+    AND (job.for_robot_id IS NULL OR job.for_robot_id = :robot_id)
+    AND (job.for_account_id IS NULL OR job.for_account_id = :account_id)
+    AND (job.for_machine_id IS NULL OR job.for_machine_id = :machine_id)
+    AND (job.for_hostname = '' OR UPPER(job.for_hostname) = UPPER(:hostname))
+"""
+# The rule of `full_machines`, for a `machine`.
+IS_FULL = """machine.runtimes <= (
+    SELECT COUNT(*) FROM jobs_job job JOIN jobs_robot worker ON worker.id = job.robot_id
+    WHERE worker.machine_id = machine.id AND job.ended_at IS NULL
+)"""
 
 
 class Wish(NamedTuple):
@@ -92,7 +97,7 @@ class FreeRobots:
         self._having: defaultdict[tuple[str, Any], set[int]] = defaultdict(set)
         narrow = set()
         self.machine_of: dict[int, int] = {}
-        found = _free_robots(on_full_machines, ids=json.dumps(list(ids)))
+        found = (_serving_robots if on_full_machines else _free_robots)(ids=ids)
         for robot_id, machine_id, serves_some_only, *traits in found:
             self.machine_of[robot_id] = machine_id
             names = ("robot_id", "machine_id", "tenant_id", "environment_id", "account_id", "hostname")
@@ -102,7 +107,7 @@ class FreeRobots:
                 narrow.add(machine_id)
             else:
                 self._having["folder_id", None].add(robot_id)
-        for machine_id, folder_id in _folders_served(ids=json.dumps(list(narrow))) if narrow else ():
+        for machine_id, folder_id in _folders_served(ids=narrow) if narrow else ():
             self._having["folder_id", folder_id] |= self._having["machine_id", machine_id]
 
     def able(self, wish: Wish) -> set[int]:
@@ -122,17 +127,24 @@ def full_machines() -> QuerySet[Machine]:
     return Machine.objects.alias(in_use=in_use).filter(Q(runtimes=0) | Q(runtimes__lte=F("in_use")))
 
 
-@prepared
-def _free_robots(on_full_machines: bool, ids: str) -> QuerySet[Robot, Any]:
-    """A robot has a row for each of its environments."""
-    robots = Robot.objects.filter(IdFrom(IdList(ids)), drained=False, problem="").order_by()
-    serves_some_only = Exists(Serves.objects.filter(machine=OuterRef("machine")))
-    traits = ("machine__tenant", "environments", "account", Upper("hostname"))
-    if not on_full_machines:
-        robots = robots.exclude(machine__in=full_machines())
-    return robots.values_list("pk", "machine", serves_some_only, *traits)
-
-
-@prepared
-def _folders_served(ids: str) -> QuerySet[Any, Any]:
-    return Serves.objects.filter(machine__in=IdList(ids)).values_list("machine", "folder")
+# A robot has a row for each of its environments.
+_ROBOTS = f"""
+    SELECT robot.id, machine.id, EXISTS (SELECT 1 FROM jobs_machine_folders WHERE machine_id = machine.id),
+        machine.tenant_id, member.environment_id, robot.account_id, UPPER(robot.hostname)
+    FROM jobs_robot robot
+    JOIN jobs_machine machine ON machine.id = robot.machine_id
+    LEFT JOIN jobs_environment_robots member ON member.robot_id = robot.id
+    WHERE robot.id {sql.among(":ids")} AND NOT robot.drained AND robot.problem = ''
+"""
+_serving_robots: sql.Query[Any] = sql.Query("serving_robots", _ROBOTS)
+_free_robots: sql.Query[Any] = sql.Query(
+    "free_robots",
+    f"""{_ROBOTS} AND machine.id NOT IN (
+        SELECT machine.id FROM jobs_machine machine
+        WHERE machine.id IN (SELECT machine_id FROM jobs_robot WHERE id {sql.among(":ids")}) AND {IS_FULL}
+    )""",
+)
+_folders_served: sql.Query[Any] = sql.Query(
+    "folders_served",
+    f"SELECT machine_id, folder_id FROM jobs_machine_folders WHERE machine_id {sql.among(':ids')}",
+)

@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from core.db import bulk, locking
+from core.db import bulk, sql
 from core.limits import validate_json_object
 from jobs import alerting, attempts, stop_orders
 from jobs.holds import locks
@@ -78,7 +78,8 @@ def hand_back(job: Job, why: str) -> None:
 def _lock_same_run(job: Job) -> bool:
     """Whether the run that the caller read is still to be reported on."""
     run = job.run, job.session
-    locking.lock(job)
+    for name, value in _locked_job(job_id=job.pk)[0].items():
+        setattr(job, name, value)
     return (job.run, job.session) == run and job.may_be_running
 
 
@@ -163,3 +164,9 @@ def end_unknown(job: Job, cause: str) -> None:
     job.outcome_unknown = True
     info = _("Outcome unknown: %(cause)s It may still be working.") % {"cause": cause}
     end(job, JobState.FAULTED, sentences(info, stop_orders.progress(job)))
+
+
+_JOB = sql.Columns(Job, "job")
+_locked_job = sql.Query(
+    "locked_job", f"SELECT {_JOB} FROM jobs_job job WHERE id = :job_id {sql.locking('job')}", _JOB.values
+)

@@ -8,13 +8,13 @@ from django.utils.translation import gettext as _
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
-from core.db.prepared import prepared
+from core.db import sql
 from jobs.models import ON_A_ROBOT, Job, JobState
 from tenants import clock
 from tenants.access.actor import Actor
 from tenants.access.rights import RIGHTS, Role
 from tenants.api.authentication import BearerAuthentication, Caller, TokenAuthentication
-from tenants.models import Channel
+from tenants.models import Channel, Folder, Tenant
 
 SHAPE = re.compile(r"job_([0-9]{1,18})_[0-9a-f]+")
 
@@ -32,15 +32,6 @@ def actor_for(job: Job) -> Actor:
 def revoke(jobs: QuerySet[Job]) -> None:
     """Leave the tokens of these jobs good for results only, until their next run."""
     jobs.filter(ended_at=None).update(token_revoked_at=clock.now())
-
-
-@prepared
-def _job(job_id: int) -> QuerySet[Job]:
-    return (
-        Job.objects.select_related("folder__tenant")
-        .defer("input_arguments", "output_arguments")
-        .filter(pk=job_id)
-    )
 
 
 class JobTokenAuthentication(BearerAuthentication):
@@ -78,3 +69,19 @@ class LateJobTokenAuthentication(JobTokenAuthentication):
 
 USERS_AND_JOBS = [JobTokenAuthentication, TokenAuthentication]
 USERS_AND_LATE_JOBS = [LateJobTokenAuthentication, TokenAuthentication]
+
+
+_JOB = sql.Columns(
+    Job,
+    "job",
+    only=("key", "run", "session", "state", "outcome_unknown", "token_revoked_at"),
+    folder=sql.Columns(Folder, "folder", only=["name"], tenant=sql.Columns(Tenant, "tenant")),
+)
+_job = sql.Query(
+    "job_of_token",
+    f"""SELECT {_JOB} FROM jobs_job job
+    JOIN tenants_folder folder ON folder.id = job.folder_id
+    JOIN tenants_tenant tenant ON tenant.id = folder.tenant_id
+    WHERE job.id = :job_id""",
+    _JOB,
+)

@@ -5,72 +5,55 @@ run one of them may run them all, so only the *head* of each line has to be look
 the number of lines, and not the number of jobs.
 
 An *assignee* is the id of the robot that a job is assigned to, or ANY_ROBOT.
+The functions return SQL, and take SQL for their arguments.
 """
 
-from typing import Any
-
-from django.db.models import BigIntegerField, Func, QuerySet, Subquery, Value
-from django.db.models.functions import Length
-
-from core.db.subqueries import IdFrom, RowCount
-from jobs.models import Job
-from jobs.models.job import ASSIGNEE
+from core.db import sql
 
 ANY_ROBOT = 0
-TURN = ("-priority", "id")
 FRONT = 50
+TURN = "job.priority DESC, job.id"
 
-_NEXT_LINE = """
+_NEXT_LINE = f"""
     FROM jobs_job job
     WHERE job.line > lines.line AND COALESCE(job.for_robot_id, 0) = lines.assignee
-    ORDER BY job.line, job.priority DESC, job.id LIMIT 1
+    ORDER BY job.line, {TURN} LIMIT 1
 """
-# Each step is one probe of the index `job_by_line`, which jumps over the rest of a line.
-_HEADS = f"""(
-    WITH RECURSIVE lines (assignee, line) AS (
-        SELECT assignees.*, CAST('' AS text) FROM %(expressions)s assignees
-        UNION ALL
-        SELECT assignee, (SELECT job.line {_NEXT_LINE}) FROM lines WHERE lines.line IS NOT NULL
-    )
-    SELECT (SELECT job.id {_NEXT_LINE}) FROM lines
-)"""
 
 
-def front(assignee: int) -> QuerySet[Job]:
-    """The first few jobs, whatever their lines. A robot can usually run one of these."""
-    return _still_waiting(_waiting(assignee).order_by(*TURN)[:FRONT])
+def first_ids(assignee: str, count: int) -> str:
+    """A SELECT of the first few jobs, whatever their lines."""
+    return f"SELECT job.id FROM jobs_job job WHERE {_waits_for(assignee)} ORDER BY {TURN} LIMIT {count}"
 
 
-def heads(assignee: int) -> QuerySet[Job]:
-    return heads_of_all(Func(_as_expression(assignee), template="(SELECT CAST(%(expressions)s AS bigint))"))
+def in_front(assignee: str) -> str:
+    """A condition on `job`. A robot can usually run one of these."""
+    return _still_waiting(first_ids(assignee, FRONT))
 
 
-def heads_of_all(assignees: Func) -> QuerySet[Job]:
-    return _still_waiting(Func(assignees, template=_HEADS, output_field=BigIntegerField()))
+def at_a_head(assignees: str) -> str:
+    """A condition on `job`, given a parameter that lists assignees."""
+    # Each step is one probe of the index `job_by_line`, which jumps over the rest of a line.
+    return _still_waiting(f"""
+        WITH RECURSIVE lines (assignee, line) AS (
+            SELECT value, CAST('' AS text) FROM ({sql.each_of(assignees)}) assignees
+            UNION ALL
+            SELECT assignee, (SELECT job.line {_NEXT_LINE}) FROM lines WHERE lines.line IS NOT NULL
+        )
+        SELECT (SELECT job.id {_NEXT_LINE}) FROM lines
+    """)
 
 
-def first_id(assignee: int) -> Subquery:
-    """Null if no job waits."""
-    return Subquery(_waiting(assignee).order_by(*TURN).values("pk")[:1])
-
-
-def jobs_in(assignee: Any, line: Any) -> QuerySet[Job]:
+def in_line(assignee: str, line: str) -> str:
+    """A condition on `job`, with the order of the line."""
     # Given a plain "=", PostgreSQL may read the jobs of all lines in turn until it meets one of this line.
-    return _waiting(assignee).filter(line__gte=line, line__lte=line).order_by("line", *TURN)
+    return f"{_waits_for(assignee)} AND job.line >= {line} AND job.line <= {line} ORDER BY job.line, {TURN}"
 
 
-def length(assignee: Any, line: Any, *, at_most: int) -> RowCount:
-    return RowCount(jobs_in(assignee, line).values("line")[:at_most])
+def _waits_for(assignee: str) -> str:
+    return f"COALESCE(job.for_robot_id, 0) = {assignee} AND job.line IS NOT NULL"
 
 
-def _waiting(assignee: Any) -> QuerySet[Job]:
-    return Job.objects.alias(assignee=ASSIGNEE).filter(assignee=assignee, line__isnull=False)
-
-
-def _still_waiting(ids: QuerySet[Job] | Func) -> QuerySet[Job]:
+def _still_waiting(ids: str) -> str:
     # Whoever locks a job must look at it again. No index has this expression, so the ids lead the search.
-    return Job.objects.alias(waits=Length("line")).filter(IdFrom(ids), waits__gt=0).order_by(*TURN)
-
-
-def _as_expression(assignee: Any) -> Any:
-    return Value(assignee) if isinstance(assignee, int) else assignee
+    return f"job.id {sql.among(ids)} AND LENGTH(job.line) > 0"

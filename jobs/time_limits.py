@@ -7,7 +7,7 @@ from itertools import groupby
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from core.db.rows import Among
+from core.db.subqueries import Among
 from jobs import actions, alerting
 from jobs.eligibility import open_jobs
 from jobs.models import ON_A_ROBOT, Job, JobState, StopStrategy

@@ -9,8 +9,7 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Lower
 from django.utils.translation import gettext as _
 
-from core.db import bulk, locking
-from core.db.prepared import prepared
+from core.db import bulk, locking, sql
 from core.db.subqueries import IdFrom
 from core.errors import Conflict
 from core.limits import validate_json_object
@@ -40,14 +39,14 @@ def claim(
     if job and job.state not in ON_A_ROBOT:
         raise Conflict(_("This job has ended, and can claim nothing more."))
     if wanted := Q(pk=item_id) if item_id else matching:
-        item = _first_in_claim_order(queue.pk, now, wanted).first()
+        if item := _first_in_claim_order(queue.pk, now, wanted).first():
+            item.status, item.job, item.started_at = ItemStatus.IN_PROGRESS, job, now
+            bulk.update([item], ("status", "job_id", "started_at"))
     else:
-        item = _next_item.first(queue_id=queue.pk, now=now)
-    if item is None:
-        return None
-    item.queue, item.status, item.job, item.started_at = queue, ItemStatus.IN_PROGRESS, job, now
-    bulk.update([item], ("status", "job_id", "started_at"))
-    _mark(job, "claimed_item")
+        item = _take_next.first(queue_id=queue.pk, job_id=actor.job_id, now=now)
+    if item:
+        item.queue = queue
+        _mark(job, "claimed_item")
     return item
 
 
@@ -96,12 +95,6 @@ def _locked_job(actor: Actor) -> Job | None:
     return None if actor.job_id is None else _job(job_id=actor.job_id)[0]
 
 
-@prepared
-def _job(job_id: int) -> QuerySet[Job]:
-    needed = ("state", "outcome_unknown", "claimed_item", "gave_result")
-    return locking.locked(Job.objects.only(*needed).filter(pk=job_id))
-
-
 def _first_in_claim_order(queue_id: int, now: datetime, wanted: Q) -> QuerySet[QueueItem]:
     """Each part of the queue gives its first items by its own index, and the best free one is locked."""
     parts = (deferring.ready(queue_id, now), deferring.newly_due(queue_id, now))
@@ -112,15 +105,11 @@ def _first_in_claim_order(queue_id: int, now: datetime, wanted: Q) -> QuerySet[Q
     return locking.locked(candidates, skip=True).order_by(*deferring.CLAIM_ORDER)[:1]
 
 
-@prepared
-def _next_item(queue_id: int, now: datetime) -> QuerySet[QueueItem]:
-    return _first_in_claim_order(queue_id, now, Q())
-
-
 def _open(actor: Actor, item: QueueItem) -> Job | None:
     actor.require(Right.OPERATE, item)
     job = _locked_job(actor)
-    locking.lock(item)
+    for name, value in _locked_item(item_id=item.pk)[0].items():
+        setattr(item, name, value)
     if actor.reach and item.job_id:  # Or a repeated result would show a narrow token the work of jobs.
         raise Conflict(_("This item was claimed by someone else."))
     return job
@@ -161,3 +150,31 @@ def _shortened(remark: str, longest: int) -> str:
 def _mark(job: Job | None, flag: str) -> None:
     if job and not getattr(job, flag):
         Job.objects.filter(pk=job.pk).update(**{flag: True})
+
+
+_JOB = sql.Columns(Job, "job", only=("state", "outcome_unknown", "claimed_item", "gave_result"))
+_ITEM = sql.Columns(QueueItem, "queues_queueitem")
+_FIRST_FEW = f"ORDER BY {deferring.IN_CLAIM_ORDER} LIMIT {deferring.FRONT}"
+_FRONTS = " UNION ALL ".join(
+    f"SELECT id FROM (SELECT id FROM {part} {_FIRST_FEW}) front"
+    for part in (deferring.READY_ITEMS, deferring.NEWLY_DUE_ITEMS)
+)
+
+_job = sql.Query("claimer", f"SELECT {_JOB} FROM jobs_job job WHERE id = :job_id {sql.locking('job')}", _JOB)
+_locked_item = sql.Query(
+    "locked_item",
+    f"SELECT {_ITEM} FROM queues_queueitem WHERE id = :item_id {sql.locking('queues_queueitem')}",
+    _ITEM.values,
+)
+# This chooses as `_first_in_claim_order` does, and takes the item in the same statement.
+_take_next = sql.Query(
+    "update_queues_queueitem",
+    f"""UPDATE queues_queueitem SET status = 'in_progress', job_id = :job_id, started_at = :now
+    WHERE id = (
+        SELECT id FROM queues_queueitem item
+        WHERE id {sql.among(_FRONTS)} AND LOWER(status) = 'new' AND {deferring.IS_DUE}
+        ORDER BY {deferring.IN_CLAIM_ORDER} LIMIT 1 {sql.locking("item", skip=True)}
+    )
+    RETURNING {_ITEM}""",
+    _ITEM,
+)

@@ -9,11 +9,10 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
-from core.db.prepared import prepared
-from core.db.subqueries import RowCount
+from core.db import sql
 from queues.models import READY, SET_ASIDE, Queue, QueueItem
 from tenants import clock, sweeps
 
@@ -22,6 +21,14 @@ CLAIM_ORDER = ("rank", "deadline", "id")
 FRONT = 200
 # The sweep leaves so many alone. If it locked a queue's last items, a claimer would think the queue empty.
 FEW = 500
+
+# `ready` and `newly_due` as plain SQL. The conditions are spelt as those of the indexes.
+IN_CLAIM_ORDER = ", ".join(f'"{column}"' for column in CLAIM_ORDER)
+IS_DUE = "(defer_until IS NULL OR defer_until <= :now)"
+_NEW = "queue_id = :queue_id AND status = 'new'"
+_SET_ASIDE = f"{_NEW} AND defer_until IS NOT NULL AND NOT fell_due"
+READY_ITEMS = f"queues_queueitem WHERE {_NEW} AND (defer_until IS NULL OR fell_due) AND {IS_DUE}"
+NEWLY_DUE_ITEMS = f"queues_queueitem WHERE {_SET_ASIDE} AND defer_until <= :now"
 
 
 def is_due(now: datetime) -> Q:
@@ -43,18 +50,8 @@ def count_claimable(queue_id: int, now: datetime, *, at_most: int) -> int:
 
 def survey(queue_id: int, now: datetime, *, at_most: int) -> tuple[int, datetime | None]:
     """How many items can be claimed, and when the next falls due. Every add asks, so it is one statement."""
-    *counts, next_due = _survey(at_most, queue_id=queue_id, now=now)[0]
-    return min(at_most, sum(counts)), next_due
-
-
-@prepared
-def next_to_fall_due(queue_id: int, now: datetime) -> QuerySet[QueueItem, datetime | None]:
-    return _next_due(queue_id, now)
-
-
-def _next_due(queue_id: int, now: datetime) -> QuerySet[QueueItem, datetime | None]:
-    later = QueueItem.objects.filter(SET_ASIDE, queue=queue_id, defer_until__gt=now)
-    return later.order_by("defer_until").values_list("defer_until", flat=True)[:1]
+    *counts, next_due = _survey(most=at_most, queue_id=queue_id, now=now)[0]
+    return min(at_most, sum(counts)), sql.instant(next_due)
 
 
 def note_fallen_due() -> None:
@@ -72,10 +69,15 @@ def _make_ready(items: Sequence[QueueItem]) -> None:
     QueueItem.objects.filter(pk__in=[item.pk for item in items]).update(fell_due=True)
 
 
-@prepared
-def _survey(at_most: int, queue_id: int, now: datetime) -> QuerySet[Queue, Any]:
-    parts = (ready(queue_id, now), newly_due(queue_id, now))
-    counts = [RowCount(part.values("queue")[:at_most]) for part in parts]
-    return (
-        Queue.objects.filter(pk=queue_id).order_by().values_list(*counts, Subquery(_next_due(queue_id, now)))
-    )
+_NEXT_DUE = f"""
+    SELECT defer_until FROM queues_queueitem WHERE {_SET_ASIDE} AND defer_until > :now
+    ORDER BY defer_until LIMIT 1
+"""
+next_to_fall_due = sql.Query("next_to_fall_due", _NEXT_DUE, lambda row: sql.instant(row[0]))
+_survey: sql.Query[Any] = sql.Query(
+    "survey",
+    f"""SELECT
+        (SELECT COUNT(*) FROM (SELECT 1 FROM {READY_ITEMS} ORDER BY {IN_CLAIM_ORDER} LIMIT :most) ready),
+        (SELECT COUNT(*) FROM (SELECT 1 FROM {NEWLY_DUE_ITEMS} ORDER BY defer_until LIMIT :most) due),
+        ({_NEXT_DUE})""",
+)

@@ -1,17 +1,14 @@
 """What triggers of every kind do when something below them changes. A kind's folder has its own receivers."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
-from django.db.models import QuerySet
 from django.dispatch import receiver
 from django.utils.translation import gettext_lazy
 
 from calendars.changes import calendar_changed, calendar_changing, calendar_zone_changed
 from calendars.models import Calendar
-from core.db.prepared import prepared
-from core.db.subqueries import IdList
+from core.db import sql
 from jobs.models import Job, JobState
 from jobs.signals import job_suspended, jobs_ended
 from tenants import clock, deletion
@@ -33,7 +30,7 @@ def on_job_suspended(job: Job, **kwargs: Any) -> None:
 @receiver(jobs_ended)
 def on_jobs_over(jobs: Sequence[Job], **kwargs: Any) -> None:
     """Each trigger gets one reminder, however many of its jobs ended together."""
-    listening = set(_counting_faults(ids=json.dumps([job.trigger_id for job in jobs if job.trigger_id])))
+    listening = set(_counting_faults(ids=[job.trigger_id for job in jobs if job.trigger_id]))
     for kind in kinds.every():
         listening.update(kind.listening_to(jobs))
     faulted = {job.trigger_id for job in jobs if job.state == JobState.FAULTED}
@@ -70,12 +67,13 @@ def on_tenant_changed(edit: Edit[Tenant], **kwargs: Any) -> None:
 deletion.protect(Trigger, "robots", gettext_lazy("%(name)s is a target of %(names)s."))
 
 
-@prepared
-def _counting_faults(ids: str) -> QuerySet[Trigger, int]:
-    counting = Trigger.objects.filter(pk__in=IdList(ids), disable_after_faults__isnull=False)
-    return counting.order_by().values_list("pk", flat=True)
-
-
 def _was_fruitless(job: Job) -> bool:
     # A job that suspends with an item in hand is waiting for something, not broken.
     return not (job.gave_result or (job.state == JobState.SUSPENDED and job.claimed_item))
+
+
+_counting_faults = sql.Query(
+    "counting_faults",
+    f"SELECT id FROM triggers_trigger WHERE id {sql.among(':ids')} AND disable_after_faults IS NOT NULL",
+    sql.only_value,
+)

@@ -1,23 +1,35 @@
 """Writing many rows at once, without the ORM's cost per value.
 
-PostgreSQL gets all the rows as one JSON array, which it unpacks into the table's own row type.
+PostgreSQL gets the rows as JSON, which it unpacks into the table's own row type.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
-from operator import attrgetter
-from typing import Any
+from itertools import repeat
+from operator import attrgetter, is_
+from typing import Any, TypeVar
 
 from django.db import connections
 from django.db.backends.utils import CursorWrapper
-from django.db.models import Model
+from django.db.models import DEFERRED, Model
 
 from core.db.statements import Statement
 
 ROWS_PER_STATEMENT = 1000
 
+Instance = TypeVar("Instance", bound=Model)
+
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode
+
+
+def new(model: type[Instance], **columns: Any) -> Instance:
+    """As `model(**columns)`, in a third of the time. A foreign key is given by its id."""
+    fixed, fresh = _defaults(model)
+    values = fixed | {name: make() for name, make in fresh.items() if name not in columns} | columns
+    if len(values) > len(fixed):
+        raise TypeError(f"{model.__name__} has no column {min(values.keys() - fixed.keys())}.")
+    return model(*values.values())
 
 
 def insert(rows: Sequence[Model]) -> None:
@@ -28,13 +40,25 @@ def insert(rows: Sequence[Model]) -> None:
     if connection.vendor != "postgresql":
         model._base_manager.bulk_create(rows)
         return
-    columns = _stored_columns(model)
-    with connection.cursor() as cursor:
-        for start in range(0, len(rows), ROWS_PER_STATEMENT):
-            some = rows[start : start + ROWS_PER_STATEMENT]
-            _inserting(model._meta.db_table, columns).execute(cursor, [_packed(some, columns)])
-            for row, (pk,) in zip(some, cursor.fetchall(), strict=True):
-                row.pk, row._state.adding, row._state.db = pk, False, connection.alias
+    for start in range(0, len(rows), ROWS_PER_STATEMENT):
+        some = rows[start : start + ROWS_PER_STATEMENT]
+        for row, pk in zip(some, _insert_packed(model, _packed(some, _stored_columns(model))), strict=True):
+            row.pk, row._state.adding, row._state.db = pk, False, connection.alias
+
+
+def insert_values(model: type[Model], shared: dict[str, Any], rows: Sequence[dict[str, Any]]) -> list[int]:
+    """As `insert`, for a caller that needs only the ids. Columns that are not given get their defaults.
+
+    A default that is made anew for each row, such as a key, must be among each row's own values.
+    """
+    if connections["default"].vendor != "postgresql":
+        instances = [new(model, **shared | row) for row in rows]
+        insert(instances)
+        return [each.pk for each in instances]
+    common, ids = _packed([new(model, **shared)], _stored_columns(model))[0], []
+    for start in range(0, len(rows), ROWS_PER_STATEMENT):
+        ids += _insert_packed(model, [common, _encode(rows[start : start + ROWS_PER_STATEMENT])])
+    return ids
 
 
 def save(row: Model) -> None:
@@ -73,45 +97,69 @@ def delete(rows: Sequence[Model]) -> None:
             )
 
 
+def _insert_packed(model: type[Model], packed: list[str]) -> list[int]:
+    with connections["default"].cursor() as cursor:
+        _inserting(model).execute(cursor, packed)
+        return [pk for (pk,) in cursor.fetchall()]
+
+
 @cache
-def _inserting(table: str, columns: tuple[str, ...]) -> Statement:
-    names = ", ".join(f'"{column}"' for column in columns)
-    sql = f"INSERT INTO {table} ({names}) SELECT {names} FROM {_unpacked(table, '$1')} RETURNING id"
-    return Statement(f"insert_{table}", sql, 1)
+def _inserting(model: type[Model]) -> Statement:
+    table, names = model._meta.db_table, ", ".join(f'"{column}"' for column in _stored_columns(model))
+    sql = f"INSERT INTO {table} ({names}) SELECT {names} FROM {_unpacked(table, '$1', '$2')} RETURNING id"
+    return Statement(f"insert_{table}", sql, 2)
 
 
 def _update_on_postgresql(cursor: CursorWrapper, rows: Sequence[Model], columns: tuple[str, ...]) -> None:
     table, packed = rows[0]._meta.db_table, _packed(rows, ("id", *columns))
     if len(rows) == 1:
-        _updating_one(table, columns).execute(cursor, [packed, rows[0].pk])
+        _updating_one(table, columns).execute(cursor, [*packed, rows[0].pk])
     else:
         # The list of ids keeps the planner on the primary key: it cannot tell how many rows JSON holds.
-        sql = f"{_updating(table, columns, '%s')} WHERE old.id = new.id AND old.id = ANY(%s)"
-        cursor.execute(sql, [packed, [row.pk for row in rows]])
+        sql = f"{_updating(table, columns, '%s', '%s')} WHERE old.id = new.id AND old.id = ANY(%s::bigint[])"
+        cursor.execute(sql, [*packed, f"{{{','.join(str(row.pk) for row in rows)}}}"])
 
 
 @cache
 def _updating_one(table: str, columns: tuple[str, ...]) -> Statement:
-    return Statement(f"update_{table}", f"{_updating(table, columns, '$1')} WHERE old.id = $2", 2)
+    return Statement(f"update_{table}", f"{_updating(table, columns, '$1', '$2')} WHERE old.id = $3", 3)
 
 
-def _updating(table: str, columns: Sequence[str], parameter: str) -> str:
+def _updating(table: str, columns: Sequence[str], *parameters: str) -> str:
     assignments = ", ".join(f'"{column}" = new."{column}"' for column in columns)
-    return f"UPDATE {table} old SET {assignments} FROM {_unpacked(table, parameter)} new"
+    return f"UPDATE {table} old SET {assignments} FROM {_unpacked(table, *parameters)} new"
 
 
-def _unpacked(table: str, parameter: str) -> str:
-    return f"json_populate_recordset(NULL::{table}, {parameter})"
+def _unpacked(table: str, shared: str, own: str) -> str:
+    return f"json_populate_recordset(json_populate_record(NULL::{table}, {shared}), {own})"
 
 
-def _packed(rows: Sequence[Model], columns: Sequence[str]) -> str:
-    values = attrgetter(*columns)
-    return _encode(
-        [
-            {name: value for name, value in zip(columns, values(row), strict=True) if value is not None}
-            for row in rows
-        ]
-    )
+def _packed(rows: Sequence[Model], columns: Sequence[str]) -> list[str]:
+    """Two JSON texts: the values that all the rows share, and each row's others."""
+    shared, own = {}, {}
+    for name, values in zip(columns, zip(*map(attrgetter(*columns), rows), strict=True), strict=True):
+        if len(values) > 1 and not _all_the_same(values):
+            own[name] = values
+        elif values[0] is not None:
+            shared[name] = values[0]
+    others = [dict(zip(own, each, strict=True)) for each in zip(*own.values(), strict=True)]
+    return [_encode(shared), _encode(others or [{}] * len(rows))]
+
+
+def _all_the_same(values: tuple[Any, ...]) -> bool:
+    # Being equal is enough only for empty values: Python takes {"a": 1} and {"a": True} for equal.
+    first = values[0]
+    return all(map(is_, values, repeat(first))) if first else values.count(first) == len(values)
+
+
+@cache
+def _defaults(model: type[Model]) -> tuple[dict[str, Any], dict[str, Callable[[], Any]]]:
+    """Every column in the model's order, and the functions that make a new default for each row."""
+    fields = model._meta.concrete_fields
+    fixed = {each.attname: DEFERRED if each.generated else each.get_default() for each in fields}
+    return fixed, {
+        each.attname: each.default for each in fields if each.has_default() and callable(each.default)
+    }
 
 
 @cache

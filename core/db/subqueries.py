@@ -1,8 +1,10 @@
-"""Subqueries that the ORM lacks."""
+"""Subqueries and filters that the ORM lacks."""
 
+import json
+from collections.abc import Collection
 from typing import Any
 
-from django.db.models import BooleanField, Expression, F, Func, IntegerField, QuerySet, Subquery
+from django.db.models import BooleanField, Expression, F, Func, IntegerField, Lookup, QuerySet, Subquery
 
 
 class RowCount(Subquery):
@@ -34,13 +36,18 @@ class IdFrom(Func):
         return form.format(column, ids), [each for _sql, parameters in sources for each in parameters]
 
 
-class IdList(Func):
-    """The ids in a JSON array, as a subquery. That is how a prepared query takes a list."""
+class Among(Lookup):
+    """A filter like `column__in=ids`, which sends the ids as one value."""
 
-    output_field = IntegerField()
-    template = "(SELECT value FROM json_each(%(expressions)s))"
+    prepare_rhs = False
 
-    def as_postgresql(self, compiler: Any, connection: Any, **context: Any) -> Any:
-        # The inner SELECT hides the list's length from the planner, so that one plan serves every list.
-        template = "(SELECT unnest((SELECT translate(%(expressions)s, '[]', '{}')::bigint[])))"
-        return self.as_sql(compiler, connection, template=template)
+    def __init__(self, column: str, ids: Collection[int]) -> None:
+        super().__init__(F(column), json.dumps(list(ids)))
+
+    def as_postgresql(self, compiler: Any, connection: Any) -> Any:
+        column, parameters = self.process_lhs(compiler, connection)
+        return f"{column} = ANY(%s::bigint[])", [*parameters, f"{{{self.rhs[1:-1]}}}"]
+
+    def as_sqlite(self, compiler: Any, connection: Any) -> Any:
+        column, parameters = self.process_lhs(compiler, connection)
+        return f"{column} IN (SELECT value FROM json_each(%s))", [*parameters, self.rhs]

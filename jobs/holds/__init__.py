@@ -4,24 +4,20 @@
 in its line. The jobs of one line are held alike, so only the heads of the lines are ever asked about.
 """
 
-import json
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from datetime import datetime
 from functools import cached_property
-from typing import Any
 
-from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
-from core.db.prepared import prepared
-from core.db.subqueries import IdFrom, IdList
+from core.db import sql
 from jobs import lines
-from jobs.eligibility import FreeRobots, open_jobs
+from jobs.eligibility import FreeRobots
 from jobs.holds import closures, delays, earlier_runs, locks
-from jobs.holds.base import Hold, HoldKind, Waiting
+from jobs.holds.base import NEEDS_LOCKS, Hold, HoldKind, Waiting, waiting_jobs
 from jobs.holds.locks import LockState
-from jobs.models import WANTING_A_ROBOT, Job, Robot
+from jobs.models import WANTING_A_ROBOT
 from jobs.models.fleet import OFFLINE_AFTER
 from tenants.models import Tenant
 
@@ -83,12 +79,11 @@ class Holds:
         A place is kept for a job that only a lock holds back, if a robot is free for it. For a job that
         needs several locks a busy robot is enough, or they might never all be free when that robot is.
         """
-        online = _online_robots(tenants=json.dumps(list(self._tenant_ids)), since=self._now - OFFLINE_AFTER)
+        online = _online_robots(tenants=self._tenant_ids, since=self._now - OFFLINE_AFTER)
         free = FreeRobots([robot_id for robot_id, busy in online if not busy])
         serving = FreeRobots([robot_id for robot_id, _busy in online], on_full_machines=True)
-        assignees = json.dumps([lines.ANY_ROBOT, *serving.machine_of])
-        rows = _heads_with_locks(assignees=assignees, tenants=json.dumps(list(self._tenant_ids)))
-        rivals = Holds([Waiting.from_row(row) for row in rows], self._now)
+        assignees = [lines.ANY_ROBOT, *serving.machine_of]
+        rivals = Holds(_heads_with_locks(assignees=assignees, tenants=self._tenant_ids), self._now)
         rivals._closures = self._closures
         claims = defaultdict(list)
         for rival in rivals._jobs:
@@ -111,7 +106,7 @@ class Holds:
 
     @cached_property
     def _locks(self) -> dict[int, list[LockState]]:
-        return locks.needed_by({job.process_id for job in self._jobs if job.process_id})
+        return locks.needed_by({job.process_id for job in self._jobs if job.needs_locks})
 
     @cached_property
     def _tenants(self) -> dict[int, Tenant]:
@@ -120,8 +115,8 @@ class Holds:
 
 def waiting_among(job_ids: Collection[int]) -> list[Waiting]:
     """Those of these jobs that want a robot, as `Holds` takes them."""
-    rows = _waiting_among(ids=json.dumps(list(job_ids))) if job_ids else []
-    return [job for job in map(Waiting.from_row, rows) if job.wish.tenant_id]
+    rows = _waiting_among(ids=job_ids) if job_ids else []
+    return [job for job in rows if job.wish.tenant_id]
 
 
 def _held_by_others(lock: LockState) -> Hold:
@@ -139,20 +134,17 @@ def _held_by_others(lock: LockState) -> Hold:
     return Hold(HoldKind.LOCK, reason % names, object_id=lock.pk, job_ids=tuple(holders))
 
 
-@prepared
-def _waiting_among(ids: str) -> QuerySet[Job, Any]:
-    return Waiting.columns(Job.objects.filter(IdFrom(IdList(ids)), state__in=WANTING_A_ROBOT))
-
-
-@prepared
-def _heads_with_locks(assignees: str, tenants: str) -> QuerySet[Job, Any]:
-    needs = locks.Needs.objects.filter(process=OuterRef("process"))
-    heads = lines.heads_of_all(IdList(assignees))
-    return Waiting.columns(heads.filter(Exists(needs), process__folder__tenant__in=IdList(tenants)))
-
-
-@prepared
-def _online_robots(tenants: str, since: datetime) -> QuerySet[Robot, Any]:
-    robots = Robot.objects.filter(machine__tenant__in=IdList(tenants), connected=True, last_seen_at__gt=since)
-    busy = Exists(open_jobs().filter(robot=OuterRef("pk")))
-    return robots.filter(lost_job_id=None).order_by().values_list("pk", busy)
+_waiting_among = waiting_jobs(
+    "waiting_among", f"job.id {sql.among(':ids')} AND job.state IN {sql.listed(WANTING_A_ROBOT)}"
+)
+_heads_with_locks = waiting_jobs(
+    "heads_with_locks",
+    f"{lines.at_a_head(':assignees')} AND {NEEDS_LOCKS} AND folder.tenant_id IN ({sql.each_of(':tenants')})",
+)
+_online_robots: sql.Query[tuple[int, bool]] = sql.Query(
+    "online_robots",
+    f"""SELECT robot.id, EXISTS (SELECT 1 FROM jobs_job WHERE robot_id = robot.id AND ended_at IS NULL)
+    FROM jobs_robot robot JOIN jobs_machine machine ON machine.id = robot.machine_id
+    WHERE machine.tenant_id {sql.among(":tenants")}
+        AND robot.connected AND robot.last_seen_at > :since AND robot.lost_job_id IS NULL""",
+)

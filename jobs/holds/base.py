@@ -1,16 +1,16 @@
 """The question that each kind of hold is asked, and its answer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple, Self
 
 from django.db import models
-from django.db.models import QuerySet
-from django.db.models.functions import Upper
 from django.utils.translation import gettext_lazy as _
 
+from core.db import sql
+from jobs import lines
 from jobs.eligibility import Wish
-from jobs.models import Job
 
 
 class HoldKind(models.TextChoices):
@@ -41,6 +41,7 @@ class Waiting(NamedTuple):
     run_id: int | None
     waits_for_earlier_runs: bool
     not_before: datetime | None
+    needs_locks: bool
     wish: Wish
 
     @property
@@ -48,26 +49,29 @@ class Waiting(NamedTuple):
         return -self.priority, self.pk
 
     @classmethod
-    def of(cls, job: Job) -> Self:
-        """Select `process__folder` with the job."""
-        assert job.process
-        place = job.process.folder.tenant_id, job.folder_id, job.process.environment_id
-        wish = Wish(
-            *place, job.for_robot_id, job.for_account_id, job.for_machine_id, job.for_hostname.upper()
-        )
-        own = job.pk, job.priority, job.line, job.process.pk, job.trigger_run_id
-        return cls(*own, job.waits_for_earlier_runs, job.not_before, wish)
+    def from_row(cls, row: Sequence[Any]) -> Self:
+        """From the columns in WAITING."""
+        *own, not_before, needs_locks = row[: len(cls._fields) - 1]
+        wish = Wish(*row[len(cls._fields) - 1 :])
+        return cls._make((*own, sql.instant(not_before), needs_locks, wish))
 
-    @staticmethod
-    def columns(jobs: QuerySet[Job]) -> QuerySet[Job, Any]:
-        """The rows that `from_row` reads."""
-        own = ("pk", "priority", "line", "process", "trigger_run_id")
-        waits = ("waits_for_earlier_runs", "not_before")
-        place = ("process__folder__tenant", "folder", "process__environment")
-        aim = ("for_robot", "for_account", "for_machine", Upper("for_hostname"))
-        return jobs.values_list(*own, *waits, *place, *aim)
 
-    @classmethod
-    def from_row(cls, row: tuple[Any, ...]) -> Self:
-        split = len(cls._fields) - 1
-        return cls._make((*row[:split], Wish(*row[split:])))
+NEEDS_LOCKS = "EXISTS (SELECT 1 FROM jobs_process_locks WHERE process_id = job.process_id)"
+WAITING = f"""
+    job.id, job.priority, job.line, job.process_id, job.trigger_run_id, job.waits_for_earlier_runs,
+    job.not_before, {NEEDS_LOCKS}, folder.tenant_id, job.folder_id, process.environment_id,
+    job.for_robot_id, job.for_account_id, job.for_machine_id, UPPER(job.for_hostname)
+"""
+WAITING_WIDTH = len(Waiting._fields) - 1 + len(Wish._fields)
+# The joins are outer, because a job's process may just have been deleted.
+JOBS = """
+    jobs_job job
+    LEFT JOIN jobs_process process ON process.id = job.process_id
+    LEFT JOIN tenants_folder folder ON folder.id = process.folder_id
+"""
+
+
+def waiting_jobs(name: str, condition: str, limit: str = "") -> sql.Query[Waiting]:
+    """The jobs that meet a condition, in their turn."""
+    text = f"SELECT {WAITING} FROM {JOBS} WHERE {condition} ORDER BY {lines.TURN} {limit}"
+    return sql.Query(name, text, Waiting.from_row)

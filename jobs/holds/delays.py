@@ -6,15 +6,20 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from core.db import locking
-from core.db.prepared import prepared
-from core.db.rows import Among
+from core.db import locking, sql
+from core.db.subqueries import Among
 from core.zones import spell
 from jobs.holds.base import Hold, HoldKind, Waiting
 from jobs.models import Job
 from tenants.models import Tenant
 
 BATCH = 1000
+# Asked only whether one exists, PostgreSQL would expect many, and read every job that still waits.
+FIRST_OVER = """
+    SELECT id FROM jobs_job
+    WHERE delayed AND ended_at IS NULL AND not_before IS NOT NULL AND not_before <= :now
+    ORDER BY not_before LIMIT 1
+"""
 
 
 def hold_on(job: Waiting, tenant: Tenant) -> Hold:
@@ -27,11 +32,6 @@ def over(now: datetime) -> QuerySet[Job]:
     return Job.objects.filter(delayed=True, ended_at=None, not_before__lte=now).order_by("not_before")
 
 
-def first_over(now: datetime) -> QuerySet[Job, int]:
-    """Asked only whether one exists, PostgreSQL would expect many, and read every job that still waits."""
-    return over(now).values_list("pk", flat=True)[:1]
-
-
 def end_those_over(now: datetime) -> None:
     """Put the jobs whose delay is over into their lines."""
     if _any_over(now=now):
@@ -41,6 +41,4 @@ def end_those_over(now: datetime) -> None:
             Job.objects.filter(Among("pk", ids)).update(delayed=False)
 
 
-@prepared
-def _any_over(now: datetime) -> QuerySet[Job, int]:
-    return first_over(now)
+_any_over = sql.Query("delay_over", FIRST_OVER, sql.only_value)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from django.db.models import Count, QuerySet
 
-from core.db.rows import Among
+from core.db.subqueries import Among
 from jobs.eligibility import open_jobs
 from jobs.models import WANTING_A_ROBOT, Job, Lock, LockHolder
 from tenants.access.actor import Actor

@@ -1,6 +1,5 @@
 """Who holds each lock. A job takes all the locks of its process as it starts, or none of them."""
 
-import json
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -8,20 +7,15 @@ from datetime import datetime
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from core.db import bulk, locking
-from core.db.prepared import prepared
-from core.db.subqueries import IdFrom, IdList
+from core.db import bulk, locking, sql
 from core.errors import Conflict
-from jobs.models import Job, Lock, LockHolder, Process
+from jobs.models import Job, Lock, LockHolder
 from jobs.robots import notify
 from tenants import alerts, audit
 from tenants.access.actor import Actor
 from tenants.access.rights import Right
-
-Needs = Process.locks.through
 
 
 class JustTaken(Exception):
@@ -47,9 +41,9 @@ class LockState:
 
 def needed_by(process_ids: Collection[int]) -> dict[int, list[LockState]]:
     """The locks of each of these processes that has any, as they are held at this moment."""
-    needs = _needs(ids=json.dumps(list(process_ids)))
+    needs = _needs(ids=process_ids) if process_ids else []
     states = {lock_id: LockState(lock_id, name, capacity) for _process, lock_id, name, capacity in needs}
-    for lock_id, job_id, lost in _holders(ids=json.dumps(list(states))) if states else ():
+    for lock_id, job_id, lost in _holders(ids=states) if states else ():
         states[lock_id].holders.append(job_id)
         if lost:
             states[lock_id].lost_holders.append(job_id)
@@ -69,18 +63,17 @@ def take(job: Job, wanted: Collection[LockState], now: datetime) -> None:
 
 def require_free_places(lock_ids: Collection[int]) -> None:
     """This keeps a lock within its capacity: its holders are counted while its row is locked."""
-    ids = json.dumps(list(lock_ids))
-    free = dict(_locked_capacities(ids=ids))
+    free = dict(_locked_capacities(ids=lock_ids))
     if len(free) < len(lock_ids):  # One has just been taken off the process, and deleted.
         raise JustTaken
-    for lock_id, _job, _lost in _holders(ids=ids):
+    for lock_id, _job, _lost in _holders(ids=lock_ids):
         free[lock_id] -= 1
     if min(free.values()) < 1:
         raise JustTaken
 
 
 def give_back(job: Job) -> None:
-    LockHolder.objects.filter(job=job).delete()
+    _give_back.run(job_id=job.pk)
 
 
 def alert_if_kept(job: Job) -> None:
@@ -116,19 +109,22 @@ def _names_held_by(job: Job) -> str:
     return ", ".join(Lock.objects.filter(holders__job=job).values_list("name", flat=True))
 
 
-@prepared
-def _needs(ids: str) -> QuerySet[Any, Any]:
-    needs = Needs.objects.filter(process__in=IdList(ids)).order_by("lock_id")
-    return needs.values_list("process", "lock", "lock__name", "lock__capacity")
-
-
-@prepared
-def _holders(ids: str) -> QuerySet[LockHolder, Any]:
-    holders = LockHolder.objects.filter(lock__in=IdList(ids)).order_by("job_id")
-    return holders.values_list("lock", "job", "job__outcome_unknown")
-
-
-@prepared
-def _locked_capacities(ids: str) -> QuerySet[Lock, Any]:
-    locks = Lock.objects.filter(IdFrom(IdList(ids))).order_by("pk")
-    return locking.locked(locks).values_list("pk", "capacity")
+_needs: sql.Query[Any] = sql.Query(
+    "needed_locks",
+    f"""SELECT need.process_id, jobs_lock.id, name, capacity
+    FROM jobs_process_locks need JOIN jobs_lock ON jobs_lock.id = need.lock_id
+    WHERE need.process_id {sql.among(":ids")} ORDER BY jobs_lock.id""",
+)
+_holders: sql.Query[Any] = sql.Query(
+    "lock_holders",
+    f"""SELECT holder.lock_id, job.id, job.outcome_unknown
+    FROM jobs_lockholder holder JOIN jobs_job job ON job.id = holder.job_id
+    WHERE holder.lock_id {sql.among(":ids")} ORDER BY job.id""",
+)
+_locked_capacities: sql.Query[Any] = sql.Query(
+    "locked_capacities",
+    f"SELECT id, capacity FROM jobs_lock WHERE id {sql.among(':ids')} ORDER BY id {sql.locking('jobs_lock')}",
+)
+_give_back: sql.Query[Any] = sql.Query(
+    "delete_jobs_lockholder", "DELETE FROM jobs_lockholder WHERE job_id = :job_id"
+)

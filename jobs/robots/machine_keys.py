@@ -3,11 +3,9 @@
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
-from core.db import locking
-from core.db.prepared import prepared
+from core.db import locking, sql
 from core.errors import Conflict
 from jobs import job_tokens
 from jobs.models import Job, Machine, Robot, RobotState
@@ -63,11 +61,6 @@ def machine_with(key: str) -> Machine | None:
     return machine if machine and machine.accepts(digest) else None
 
 
-@prepared
-def _machine(digest: str) -> QuerySet[Machine]:
-    return Machine.objects.filter(Q(key_digest=digest) | Q(old_key_digest=digest)).order_by()
-
-
 def _lock(actor: Actor, machine: Machine) -> None:
     actor.require(Right.ADMINISTER, machine)
     locking.lock(machine)
@@ -82,3 +75,11 @@ def _store(
         jobs = Job.objects.filter(robot__machine=machine)
         job_tokens.revoke(jobs.exclude(robot__key_digest=machine.key_digest) if machine.key_digest else jobs)
     audit.record(actor, action, machine, after={"old_key_until": until.isoformat()} if until else None)
+
+
+_MACHINE = sql.Columns(Machine, "machine")
+_machine = sql.Query(
+    "machine_of_key",
+    f"SELECT {_MACHINE} FROM jobs_machine machine WHERE key_digest = :digest OR old_key_digest = :digest",
+    _MACHINE,
+)

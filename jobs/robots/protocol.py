@@ -2,7 +2,6 @@
 
 from typing import Any, cast
 
-from django.db.models import QuerySet
 from django.http import FileResponse
 from django.shortcuts import get_object_or_404
 from django.urls import path
@@ -13,7 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from core.db.prepared import prepared
+from core.db import sql
 from jobs import dispatch, finish, job_tokens, logs, stop_orders
 from jobs.models import ON_A_ROBOT, Job, Machine, Robot
 from jobs.packages import storage
@@ -88,9 +87,15 @@ class Orphan(FromRobot):
     killed = serializers.BooleanField(default=False)
 
 
-@prepared
-def _robot(robot_id: int, machine_id: int) -> QuerySet[Robot]:
-    return Robot.objects.filter(pk=robot_id, machine=machine_id).order_by()
+_ROBOT, _JOB = sql.Columns(Robot, "robot"), sql.Columns(Job, "job", defer=["input_arguments"])
+_robot = sql.Query(
+    "robot",
+    f"SELECT {_ROBOT} FROM jobs_robot robot WHERE id = :robot_id AND machine_id = :machine_id",
+    _ROBOT,
+)
+_job_on_robot = sql.Query(
+    "job_on_robot", f"SELECT {_JOB} FROM jobs_job job WHERE id = :pk AND robot_id = :robot_id", _JOB
+)
 
 
 class AgentView(APIView):
@@ -141,11 +146,6 @@ def _run(pk: int, robot: Robot, session: Any, run: int) -> Job | None:
     """None when the report is about a run that is long over."""
     job = _job_on_robot.first(pk=pk, robot_id=robot.pk)
     return job if job and (job.session, job.run) == (session, run) else None
-
-
-@prepared
-def _job_on_robot(pk: int, robot_id: int) -> QuerySet[Job]:
-    return Job.objects.defer("input_arguments").filter(pk=pk, robot=robot_id)
 
 
 class Connect(AgentView):

@@ -16,7 +16,7 @@ from django.db.models.functions import Lower
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from core.db.rows import Among
+from core.db.subqueries import Among
 from tenants import clock
 from tenants.admin.display import tone_of
 from tenants.admin.workspace import Workspace

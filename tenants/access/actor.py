@@ -10,10 +10,10 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from core.db.prepared import prepared
+from core.db import sql
 from tenants.access.rights import FOR_CHANGES, RIGHTS, Right, Role
 from tenants.access.scopes import Reach
-from tenants.models import Channel, RoleAssignment, Scoped, Tenant, User
+from tenants.models import Channel, Scoped, Tenant, User
 
 Rows = TypeVar("Rows", bound=QuerySet[Any])
 WHOLE_TENANT = None
@@ -106,6 +106,7 @@ class Actor:
         return [folder for folder, rights in self.rights.items() if folder is not None and right in rights]
 
 
-@prepared
-def _roles(user_id: int, tenant_id: int) -> QuerySet[RoleAssignment, Any]:
-    return RoleAssignment.objects.filter(user=user_id, tenant=tenant_id).values_list("folder", "role")
+_roles: sql.Query[tuple[int | None, str]] = sql.Query(
+    "roles",
+    "SELECT folder_id, role FROM tenants_roleassignment WHERE user_id = :user_id AND tenant_id = :tenant_id",
+)

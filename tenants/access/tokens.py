@@ -1,23 +1,23 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, TypeVar
 
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import OperationalError, transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from core.db import locking
-from core.db.prepared import prepared
+from core.db import locking, sql
 from tenants import audit, clock
 from tenants.access import credentials
 from tenants.access.actor import Actor
 from tenants.access.rights import Right
 from tenants.access.scopes import checked
-from tenants.models import ApiToken, Channel, User
+from tenants.models import ApiToken, Channel, Scoped, Tenant, User
 
 PREFIX = "orc_"
+Credential = TypeVar("Credential", bound=Scoped)
 USE_NOTED_EVERY = timedelta(minutes=5)
 
 
@@ -111,13 +111,6 @@ def note_use(credential: Any) -> None:
             raise
 
 
-@prepared
-def _unrevoked(digest: str) -> QuerySet[ApiToken]:
-    return ApiToken.objects.select_related("user", "tenant").filter(
-        digest=digest, revoked_at=None, user__is_active=True
-    )
-
-
 def _authorise(actor: Actor, token: ApiToken) -> None:
     if not may_manage(actor, token):
         raise PermissionDenied(_("Your role does not allow this."))
@@ -129,3 +122,19 @@ def _refuse_to_outdo(actor: Actor, expires_at: datetime | None) -> None:
     if actor.expires_at and (expires_at is None or expires_at > actor.expires_at):
         message = _("This token expires at %s, so a token that it makes needs an expires_at no later.")
         raise PermissionDenied(message % actor.expires_at.isoformat())
+
+
+def live_credential(model: type[Credential], condition: str) -> sql.Query[Credential]:
+    """Finds a token or a client, as `credential`, unless it is revoked or its user is not active."""
+    user, tenant = sql.Columns(User, "person"), sql.Columns(Tenant, "tenant")
+    columns = sql.Columns(model, "credential", defer=["name", "created_at"], user=user, tenant=tenant)
+    text = f"""
+        SELECT {columns} FROM {model._meta.db_table} credential
+        JOIN tenants_user person ON person.id = credential.user_id
+        JOIN tenants_tenant tenant ON tenant.id = credential.tenant_id
+        WHERE {condition} AND credential.revoked_at IS NULL AND person.is_active
+    """
+    return sql.Query(f"live_{model._meta.model_name}", text, columns)
+
+
+_unrevoked = live_credential(ApiToken, "credential.digest = :digest")

@@ -15,8 +15,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.signals import post_save
 from django.dispatch import receiver
 
-from core.db import bulk, locking
-from core.db.prepared import prepared
+from core.db import bulk, sql
 from tenants.audit import hashes, records
 from tenants.models import AuditEntry, AuditHead, AuditLink, AuditSeal, Tenant
 
@@ -90,12 +89,12 @@ def _link_own() -> None:
 def link_waiting(tenant_id: int) -> None:
     """It looks again after each commit, since another writer may have left its seals meanwhile."""
     rounds = 0
-    while rounds <= SPARE_ROUNDS and _waiting(1, tenant_id=tenant_id):
+    while rounds <= SPARE_ROUNDS and _waiting(most=1, tenant_id=tenant_id):
         with transaction.atomic():
             if not _free_head(tenant_id=tenant_id) and AuditHead.objects.filter(tenant=tenant_id).exists():
                 return
             head, is_sound = locked_head(tenant_id)
-            seals = _waiting(BATCH, tenant_id=tenant_id)
+            seals = _waiting(most=BATCH, tenant_id=tenant_id)
             # The entry of a seal that this server did not sign stays out of the chain, and so shows.
             extend(head, list(filter(is_genuine, seals)), sign=is_sound)
             bulk.delete(seals)
@@ -186,21 +185,19 @@ def unsealed(tenant_id: int) -> QuerySet[AuditEntry]:
     return AuditEntry.objects.filter(~Exists(linked), ~Exists(waiting), tenant=tenant_id).order_by("pk")
 
 
-@prepared
-def _waiting(most: int, tenant_id: int) -> QuerySet[AuditSeal]:
-    return AuditSeal.objects.filter(tenant_id=tenant_id).order_by("entry_id")[:most]
+_SEAL, _HEAD = sql.Columns(AuditSeal, "seal"), sql.Columns(AuditHead, "head")
+_OWN_HEAD = f"SELECT {_HEAD} FROM tenants_audithead head WHERE tenant_id = :tenant_id"
 
-
-@prepared
-def _head(tenant_id: int) -> QuerySet[AuditHead]:
-    return locking.locked(AuditHead.objects.filter(tenant=tenant_id))
-
-
-@prepared
-def _free_head(tenant_id: int) -> QuerySet[AuditHead]:
-    return locking.locked(AuditHead.objects.filter(tenant=tenant_id), skip=True)
-
-
-@prepared
-def _link_after(tenant_id: int, position: int) -> QuerySet[AuditLink]:
-    return AuditLink.objects.filter(tenant_id=tenant_id, position__gt=position).order_by("position")[:1]
+_waiting = sql.Query(
+    "waiting_seals",
+    f"SELECT {_SEAL} FROM tenants_auditseal seal WHERE tenant_id = :tenant_id ORDER BY entry_id LIMIT :most",
+    _SEAL,
+)
+_head = sql.Query("audit_head", f"{_OWN_HEAD} {sql.locking('head')}", _HEAD)
+_free_head = sql.Query("free_audit_head", f"{_OWN_HEAD} {sql.locking('head', skip=True)}", _HEAD)
+_link_after = sql.Query(
+    "link_after",
+    """SELECT id FROM tenants_auditlink WHERE tenant_id = :tenant_id AND "position" > :position
+    ORDER BY "position" LIMIT 1""",
+    sql.only_value,
+)

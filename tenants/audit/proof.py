@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from django.template.loader import render_to_string
 
-from core.db.rows import Among
+from core.db.subqueries import Among
 from tenants.audit import chain, hashes, records
 from tenants.audit.chain import Head
 from tenants.models import AlertDelivery, AlertEvent, AuditLink, Tenant

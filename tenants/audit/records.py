@@ -22,7 +22,7 @@ from django.apps.registry import Apps
 from django.db.models import TextField
 from django.db.models.functions import Cast
 
-from core.db.rows import Among
+from core.db.subqueries import Among
 from tenants.audit import hashes
 
 ENTRY, CHANGE, DATE = "tenants.AuditEntry", "calendars.CalendarChange", "calendars.ChangedDate"

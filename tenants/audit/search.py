@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from core.csv_export import csv_response, in_chunks
-from core.db.rows import Among
+from core.db.subqueries import Among
 from tenants.api.filters import FlagFilter, IdFilter, InstantFilter
 from tenants.models import AuditEntry, Channel
 from tenants.review.trail import Action

@@ -16,7 +16,7 @@ from django.db import DataError
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from core.db.rows import Among
+from core.db.subqueries import Among
 from tenants import clock
 from tenants.access.actor import Actor
 from tenants.access.rights import Right

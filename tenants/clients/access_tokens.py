@@ -10,7 +10,6 @@ from datetime import UTC, datetime
 from django.core import signing
 from django.db.models import QuerySet
 
-from core.db.prepared import prepared
 from tenants import clock
 from tenants.access import tokens
 from tenants.access.actor import Actor
@@ -46,10 +45,8 @@ def live_clients() -> QuerySet[Client]:
     return Client.objects.select_related("user", "tenant").filter(revoked_at=None, user__is_active=True)
 
 
-@prepared
-def _live_client(pk: int) -> QuerySet[Client]:
-    return live_clients().filter(pk=pk)
-
-
 def _signer(client: Client) -> signing.Signer:
     return signing.Signer(salt=f"client token {client.client_id} {client.digest}", sep=".")
+
+
+_live_client = tokens.live_credential(Client, "credential.id = :pk")

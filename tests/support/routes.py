@@ -21,7 +21,7 @@ OTHER_PARAMETERS = {"extension": "csv", "date": "2027-01-01", "app_label": "jobs
 OTHER_PARAMETERS |= dict.fromkeys(("hook", "call", "folder"), "00000000-0000-4000-8000-000000000000")
 OTHER_PARAMETERS |= {"secret": "secret", "slug": "slug", "page": "status"}
 WRITE = r'\s*(?:INSERT (?:OR \w+ )?INTO|UPDATE|DELETE FROM) "?(\w+)'
-PREPARED_WRITE = r"EXECUTE (?:insert|update)_(\w+)_[0-9a-f]+\("
+PREPARED_WRITE = r"EXECUTE (?:insert|update|delete)_(\w+)_[0-9a-f]+\("
 # Any request may note this, so it does not count as a change.
 LAST_USE = r'UPDATE "\w+" SET "last_used_at" = [^,]+ WHERE'
 UNSAFE = ("post", "put", "patch", "delete")

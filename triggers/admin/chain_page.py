@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Max
 from django.http import QueryDict
 
-from core.db.rows import Among
+from core.db.subqueries import Among
 from jobs.models import Job
 from tenants.access.actor import Actor
 from tenants.access.rights import Right

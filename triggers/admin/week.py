@@ -11,7 +11,7 @@ from django.db.models import QuerySet, prefetch_related_objects
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
-from core.db.rows import Among
+from core.db.subqueries import Among
 from jobs.eligibility import robots_for
 from jobs.models import Robot
 from tenants import clock

@@ -1,17 +1,14 @@
 """Turning the ends of upstream runs into events. With several upstreams, their runs are matched first."""
 
 import hashlib
-import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Q, QuerySet
 
-from core.db import locking
-from core.db.prepared import prepared
-from core.db.subqueries import IdList
+from core.db import sql
 from tenants import clock
 from triggers.after.models import AfterSettings, Arrival, is_met
 from triggers.chains.graph import Link
@@ -24,7 +21,7 @@ NEARBY = timedelta(days=2)  # Runs that belong together are due no further apart
 def pass_on(runs: Sequence[Run]) -> list[int]:
     """Store what these locked runs' ends mean for their followers, and return those followers' ids."""
     followers = defaultdict(list)
-    for upstream_id, *follower in _followers(ids=json.dumps([run.trigger_id for run in runs])):
+    for upstream_id, *follower in _followers(ids=[run.trigger_id for run in runs]):
         followers[upstream_id].append(follower)
     events, arrivals, now = [], [], clock.now()
     for run in runs:
@@ -44,7 +41,7 @@ def pass_on(runs: Sequence[Run]) -> list[int]:
 def match_new_arrivals(triggers: Sequence[Trigger], now: datetime) -> None:
     """The caller holds the triggers' locks."""
     by_id = {trigger.pk: trigger for trigger in triggers}
-    for arrival in _locked_new_arrivals(ids=json.dumps(list(by_id))):
+    for arrival in _locked_new_arrivals(ids=by_id):
         Arrival.objects.filter(pk=arrival.pk).update(examined=True)
         if fresh := Arrival.objects.filter(pk=arrival.pk, used=False).select_related("run").first():
             Join(by_id[arrival.trigger_id]).complete(fresh, now)
@@ -138,7 +135,7 @@ def _versions_of(run: Run) -> Q:
 def inherited_by(events: Collection[Event]) -> dict[int, dict[str, Any]]:
     """What the run of each event, by id, takes over from the runs that it follows."""
     wanted = {pk for event in events for pk in event.upstream_ids}
-    runs = {run.pk: run for run in _runs(ids=json.dumps(list(wanted)))}
+    runs = {run.pk: run for run in _runs(ids=wanted)}
     terms = {}
     for event in events:
         if upstream := [runs[pk] for pk in event.upstream_ids if pk in runs]:
@@ -160,23 +157,21 @@ def _event(trigger_id: int, runs: Sequence[Run], now: datetime) -> Event:
     return Event(trigger_id=trigger_id, key=key, upstream_ids=ids, created_at=now)
 
 
-@prepared
-def _followers(ids: str) -> QuerySet[Any, Any]:
-    own_links: Any = Link.objects.filter(from_trigger=OuterRef("from_trigger")).values("from_trigger")
-    upstream_count = Subquery(own_links.annotate(count=Count("pk")).values("count"))
-    links = Link.objects.filter(to_trigger__in=IdList(ids), from_trigger__enabled=True)
-    return links.values_list(
-        "to_trigger", "from_trigger", "from_trigger__after_settings__when", upstream_count
-    )
-
-
-@prepared
-def _locked_new_arrivals(ids: str) -> QuerySet[Arrival]:
-    """An arrival that is being renewed is left out. Its own reminder brings it back."""
-    new = Arrival.objects.filter(trigger__in=IdList(ids), examined=False)
-    return locking.locked(new, skip=True).order_by("pk")
-
-
-@prepared
-def _runs(ids: str) -> QuerySet[Run]:
-    return Run.objects.filter(pk__in=IdList(ids))
+_ARRIVAL, _RUN = sql.Columns(Arrival, "arrival"), sql.Columns(Run, "run")
+_followers: sql.Query[Any] = sql.Query(
+    "followers",
+    f"""SELECT link.to_trigger_id, follower.id, settings."when",
+        (SELECT COUNT(*) FROM triggers_trigger_after WHERE from_trigger_id = follower.id)
+    FROM triggers_trigger_after link
+    JOIN triggers_trigger follower ON follower.id = link.from_trigger_id
+    LEFT JOIN triggers_aftersettings settings ON settings.trigger_id = follower.id
+    WHERE link.to_trigger_id {sql.among(":ids")} AND follower.enabled""",
+)
+# An arrival that is being renewed is left out. Its own reminder brings it back.
+_locked_new_arrivals = sql.Query(
+    "new_arrivals",
+    f"""SELECT {_ARRIVAL} FROM triggers_arrival arrival WHERE trigger_id {sql.among(":ids")} AND NOT examined
+    ORDER BY id {sql.locking("arrival", skip=True)}""",
+    _ARRIVAL,
+)
+_runs = sql.Query("runs", f"SELECT {_RUN} FROM triggers_run run WHERE id {sql.among(':ids')}", _RUN)

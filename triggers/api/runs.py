@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.status import HTTP_201_CREATED
 
-from core.db.rows import Among
+from core.db.subqueries import Among
 from core.limits import MAX_REASON
 from jobs.api.serializers import RestartJobSerializer
 from jobs.models import Job

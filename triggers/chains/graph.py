@@ -8,7 +8,7 @@ from typing import Self
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
-from core.db.rows import Among
+from core.db.subqueries import Among
 from triggers.models import Trigger
 
 Link = Trigger.after.through  # `from_trigger` follows `to_trigger`

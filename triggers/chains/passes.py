@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from core.db.rows import Among
+from core.db.subqueries import Among
 from triggers.chains.graph import Graph
 from triggers.chains.matching import share_a_start
 from triggers.models import Run

@@ -7,7 +7,7 @@ from django.db import models
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from core.db.rows import Among
+from core.db.subqueries import Among
 from tenants import clock
 from tenants.access.actor import Actor
 from tenants.access.rights import Right

@@ -1,21 +1,17 @@
 """Storing a `Deadline` when a run falls due, and giving each new run the one that it answers."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
-from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q
 
-from core.db import bulk
-from core.db.prepared import prepared
-from core.db.rows import Among
-from core.db.subqueries import IdList
+from core.db import bulk, sql
+from core.db.subqueries import Among
 from jobs.create import Order
 from tenants.editing import Edit
 from triggers import kinds
-from triggers.chains.graph import Graph, Link
+from triggers.chains.graph import Graph
 from triggers.engine import loading
 from triggers.models import Deadline, Run, RunState, Trigger
 from triggers.schedule.progress import Progress
@@ -231,7 +227,7 @@ def _store(deadlines: list[Deadline]) -> None:
 
 def _concerned(triggers: Sequence[Trigger]) -> dict[int, Trigger]:
     """Those with a deadline or a follower. Where there are none, this is all that a firing pays."""
-    ids = json.dumps([trigger.pk for trigger in triggers])
+    ids = [trigger.pk for trigger in triggers]
     followed = set(_followed(ids=ids)) if triggers else set()
     return {trigger.pk: trigger for trigger in triggers if trigger.has_deadline or trigger.pk in followed}
 
@@ -246,6 +242,8 @@ def first_run(trigger: Trigger, start: datetime, end: datetime) -> datetime | No
     return first if first and first < end else None
 
 
-@prepared
-def _followed(ids: str) -> QuerySet[Any, int]:
-    return Link.objects.filter(to_trigger__in=IdList(ids)).values_list("to_trigger", flat=True).distinct()
+_followed = sql.Query(
+    "followed",
+    f"SELECT DISTINCT to_trigger_id FROM triggers_trigger_after WHERE to_trigger_id {sql.among(':ids')}",
+    sql.only_value,
+)

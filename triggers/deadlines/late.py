@@ -6,7 +6,7 @@ from typing import Any
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
-from core.db.rows import Among
+from core.db.subqueries import Among
 from core.zones import spell
 from tenants import alerts, clock, sweeps
 from tenants.models import Alert

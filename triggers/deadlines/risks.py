@@ -12,7 +12,7 @@ from django.db.models.functions import RowNumber
 from django.utils.translation import gettext as _
 
 from core.db import locking
-from core.db.rows import Among
+from core.db.subqueries import Among
 from core.zones import spell
 from tenants import alerts, clock
 from tenants.models import Alert

@@ -11,7 +11,7 @@ from django.db.models import Max, Min, Q
 from django.utils.timesince import timesince
 from django.utils.translation import gettext as _
 
-from core.db.rows import Among
+from core.db.subqueries import Among
 from jobs.models import ON_A_ROBOT, Job, JobState
 from triggers import kinds
 from triggers.chains.graph import name_for

@@ -6,13 +6,12 @@ If that fails or the process dies, the scheduler finds the reminder overdue and 
 import logging
 from datetime import timedelta
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
 
-from core.db import bulk
-from core.db.prepared import prepared
+from core.db import bulk, sql
 from tenants import clock
 from triggers import kinds
 from triggers.engine import disabling, held_up, loading
@@ -25,9 +24,12 @@ logger = logging.getLogger(__name__)
 
 
 def remind(trigger_id: int, cause: str, **facts: Any) -> None:
-    bulk.insert(
-        [Reminder(trigger_id=trigger_id, cause=cause, overdue_at=clock.now() + OVERDUE_AFTER, **facts)]
-    )
+    overdue_at = clock.now() + OVERDUE_AFTER
+    bulk.insert([bulk.new(Reminder, trigger_id=trigger_id, cause=cause, overdue_at=overdue_at, **facts)])
+    follow_up_after_commit(trigger_id)
+
+
+def follow_up_after_commit(trigger_id: int) -> None:
     transaction.on_commit(partial(_follow_up_or_leave, trigger_id))
 
 
@@ -38,8 +40,7 @@ def follow_up(trigger_id: int, *, skip_locked: bool = False) -> bool:
     if trigger is None:
         return False
     # Reminders are read before items or jobs are counted, so the counts include every event behind them.
-    reminders = _reminders_of(trigger_id=trigger_id)
-    bulk.delete(reminders)
+    reminders = sorted(_take_reminders(trigger_id=trigger_id), key=attrgetter("pk"))
     if trigger.enabled:
         _act(trigger, reminders)
     return True
@@ -67,12 +68,18 @@ def _follow_up_or_leave(trigger_id: int) -> None:
         # Nobody queues for the lock: whoever holds it looks again, and serves many adds with one evaluation.
         with held_up.unless_locked():
             for _round in range(ROUNDS_FOR_OTHERS):
-                if not (follow_up(trigger_id, skip_locked=True) and _reminders_of(trigger_id=trigger_id)):
+                if not (follow_up(trigger_id, skip_locked=True) and _any_reminder(trigger_id=trigger_id)):
                     break
     except Exception:
         logger.exception("Trigger %s could not be evaluated. The scheduler will try again.", trigger_id)
 
 
-@prepared
-def _reminders_of(trigger_id: int) -> QuerySet[Reminder]:
-    return Reminder.objects.filter(trigger_id=trigger_id).order_by("pk")
+_REMINDER = sql.Columns(Reminder, "triggers_reminder", defer=["overdue_at"])
+_take_reminders = sql.Query(
+    "delete_triggers_reminder",
+    f"DELETE FROM triggers_reminder WHERE trigger_id = :trigger_id RETURNING {_REMINDER}",
+    _REMINDER,
+)
+_any_reminder = sql.Query(
+    "any_reminder", "SELECT id FROM triggers_reminder WHERE trigger_id = :trigger_id LIMIT 1", sql.only_value
+)

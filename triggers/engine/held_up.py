@@ -14,7 +14,8 @@ from django.db import OperationalError, connection, transaction
 from django.db.models import Min, Q, QuerySet
 from django.utils.translation import gettext as _
 
-from core.db import locking, rows
+from core.db import locking
+from core.db.subqueries import Among
 from core.zones import spell
 from jobs.models import Process
 from tenants import alerts, clock
@@ -44,7 +45,7 @@ def of_free_processes(triggers: QuerySet[Trigger]) -> QuerySet[Trigger]:
     processes = Process.objects.filter(pk__in=triggers.values("process")).order_by()
     with transaction.atomic():
         free = list(locking.locked(processes, skip=True).values_list("pk", flat=True))
-    return triggers.filter(Q(rows.Among("process", free)) | Q(process=None))
+    return triggers.filter(Q(Among("process", free)) | Q(process=None))
 
 
 def fire_around_locks(due: QuerySet[Trigger], fire_batch: Callable[[QuerySet[Trigger]], int]) -> int:
@@ -104,7 +105,7 @@ def _waiting_by_process(now: datetime) -> dict[int, Waiting]:
         waiting[process_id].add((trigger_id, due_at))
     overdue = Reminder.objects.filter(overdue_at__lte=now).values_list("trigger_id")
     if reminded := dict(overdue.annotate(Min("overdue_at"))):
-        triggers = Trigger.objects.filter(rows.Among("pk", list(reminded)), enabled=True)
+        triggers = Trigger.objects.filter(Among("pk", list(reminded)), enabled=True)
         for process_id, trigger_id in triggers.values_list("process", "pk"):
             waiting[process_id].add((trigger_id, reminded[trigger_id]))
     return waiting
@@ -115,10 +116,10 @@ def _report(process_id: int, waiting: Waiting, now: datetime) -> None:
     # The error shows on the trigger's page, and is given as the cause if a run is missed. Firing clears it.
     reason = _("Another transaction holds a lock that it needs in the database.")
     ids = [trigger_id for trigger_id, _due_at in waiting]
-    unflagged = Trigger.objects.filter(rows.Among("pk", ids), next_fire_at__lte=now, error="")
+    unflagged = Trigger.objects.filter(Among("pk", ids), next_fire_at__lte=now, error="")
     with unless_locked(), transaction.atomic():
         free = list(locking.locked(unflagged, skip=True).values_list("pk", flat=True))
-        Trigger.objects.filter(rows.Among("pk", free)).update(error=reason)
+        Trigger.objects.filter(Among("pk", free)).update(error=reason)
 
     since = min(due_at for _trigger_id, due_at in waiting)
     message = _(

@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from django.db.models import OuterRef, QuerySet, Subquery
 
-from core.db import bulk
-from core.db.prepared import prepared
-from core.db.rows import Among, new
+from core.db import bulk, sql
 from jobs.models import Job
 from triggers import cron
 from triggers.engine import calendar_causes
 from triggers.models import DayRecord, Firing, Outcome, Trigger
 from triggers.schedule import Schedule, progress
 
+DAY_KEY = ("trigger_id", "date", "outcome", "moved_to", "by_hand", "calendar_id", "changes")
 MERGED = ("count", "last_at", "last_scheduled_for", "reason", "numbers", "cause")
 # The numbers that tell the terms on which a trigger decided. A change in any of them begins a new row.
 TERMS = ("min_items", "max_jobs", "items_per_job", "rule", "pending_only", "count_jobs_by", "resumes_at")
@@ -30,7 +30,7 @@ def new_firing(trigger: Trigger, now: datetime, jobs: Sequence[Job] = (), **valu
         "jobs_created": len(jobs),
         "job_ids": [job.pk for job in jobs],
     }
-    firing = new(Firing, trigger_id=trigger.pk, first_at=now, last_at=now, **usual | values)
+    firing = bulk.new(Firing, trigger_id=trigger.pk, first_at=now, last_at=now, **usual | values)
     firing.trigger = trigger
     return firing
 
@@ -38,7 +38,8 @@ def new_firing(trigger: Trigger, now: datetime, jobs: Sequence[Job] = (), **valu
 def record(firings: Sequence[Firing], also_by_date: Sequence[Firing] = ()) -> list[Firing]:
     """Store firings, and return the row that each went into. The caller holds their triggers' locks."""
     _record_days([*firings, *also_by_date])
-    latest = _latest_of({firing.trigger_id for firing in firings if not firing.jobs_created})
+    jobless = {firing.trigger_id for firing in firings if not firing.jobs_created}
+    latest = {firing.trigger_id: firing for firing in _latest(ids=jobless)} if jobless else {}
     rows, fresh, grown = [], [], {}
     for firing in firings:
         row = latest.get(firing.trigger_id)
@@ -66,20 +67,6 @@ def latest_of_trigger(rows: QuerySet[Any, Any], trigger_id: Any) -> QuerySet[Any
     # Given a plain "=", PostgreSQL may read the whole table backwards for a trigger that has no rows.
     own = rows.filter(trigger_id__gte=trigger_id, trigger_id__lte=trigger_id)
     return own.order_by("trigger_id", "-id")[:1]
-
-
-def _latest_of(trigger_ids: set[int]) -> dict[int, Firing]:
-    if len(trigger_ids) <= 1:  # as in every evaluation of a queue trigger
-        return {each: firing for each in trigger_ids for firing in _latest(trigger_id=each)}
-    ids = (
-        Trigger.objects.filter(Among("pk", trigger_ids)).annotate(latest=latest_firing_id()).values("latest")
-    )
-    return {firing.trigger_id: firing for firing in Firing.objects.filter(pk__in=ids)}
-
-
-@prepared
-def _latest(trigger_id: int) -> QuerySet[Firing]:
-    return latest_of_trigger(Firing.objects.all(), trigger_id)
 
 
 def _alike(one: Firing, other: Firing) -> bool:
@@ -110,40 +97,60 @@ def _record_days(firings: Sequence[Firing]) -> None:
         each for each in firings if each.outcome != Outcome.NOT_NEEDED and calendar_causes.calendar_of(each)
     ]
     decided = zip(firings, calendar_causes.changes_behind(firings), strict=True)
-    blanks = [
-        (firing, _day_record(firing, changes)) for firing, changes in decided if firing.calendar_id or changes
+    keyed = [
+        (firing, _day_key(firing, changes)) for firing, changes in decided if firing.calendar_id or changes
     ]
-    if not blanks:
+    if not keyed:
         return
-    stored = DayRecord.objects.filter(
-        Among("trigger_id", {each.trigger_id for each in firings}), date__in={each.date for each in firings}
-    )
-    records = {_day_key(each): each for each in stored}
-    for firing, blank in blanks:
-        day = records.setdefault(_day_key(blank), blank)
+    dates = sorted({each.date for each in firings})
+    stored = _day_records(ids={each.trigger_id for each in firings}, first=str(dates[0]), last=str(dates[-1]))
+    records, touched = {attrgetter(*DAY_KEY)(each): each for each in stored}, {}
+    for firing, key in keyed:
+        day = touched[key] = records[key] = records.get(key) or _day_record(firing, key)
         day.count += firing.count
         day.jobs_created += firing.jobs_created
         day.job_ids = (day.job_ids + firing.job_ids)[: DayRecord.JOBS_NAMED]
         day.last_at = max(day.last_at, firing.last_at)
-    bulk.update([day for day in records.values() if day.pk], ("count", "jobs_created", "job_ids", "last_at"))
-    bulk.insert([day for day in records.values() if not day.pk])
+    bulk.update([day for day in touched.values() if day.pk], ("count", "jobs_created", "job_ids", "last_at"))
+    bulk.insert([day for day in touched.values() if not day.pk])
 
 
-def _day_key(day: DayRecord) -> tuple[Any, ...]:
-    return day.trigger_id, day.calendar_id, day.date, day.outcome, day.moved_to, day.by_hand, day.changes
+def _day_key(firing: Firing, changes: set[int]) -> tuple[Any, ...]:
+    """The values of DAY_KEY in the record that this firing adds to."""
+    own = firing.trigger_id, firing.date, firing.outcome, firing.moved_to, bool(firing.started_by)
+    return *own, calendar_causes.calendar_of(firing), DayRecord.spell_changes(changes)
 
 
-def _day_record(firing: Firing, changes: set[int]) -> DayRecord:
+def _day_record(firing: Firing, key: tuple[Any, ...]) -> DayRecord:
     trigger = firing.trigger
-    copied = ("trigger_id", "date", "outcome", "moved_to", "first_at", "last_at")
-    return new(
+    return bulk.new(
         DayRecord,
         tenant_id=trigger.folder.tenant_id,
         folder_id=trigger.folder_id,
-        calendar_id=calendar_causes.calendar_of(firing),
         trigger_name=trigger.name,
-        by_hand=bool(firing.started_by),
         job_ids=[],
-        changes=DayRecord.spell_changes(changes),
-        **{name: getattr(firing, name) for name in copied},
+        first_at=firing.first_at,
+        last_at=firing.last_at,
+        **dict(zip(DAY_KEY, key, strict=True)),
     )
+
+
+_FIRING, _DAY = sql.Columns(Firing, "firing"), sql.Columns(DayRecord, "record")
+# The search is that of `latest_of_trigger`.
+_LATEST_IDS = f"""
+    SELECT (
+        SELECT id FROM triggers_firing WHERE trigger_id >= value AND trigger_id <= value
+        ORDER BY trigger_id, id DESC LIMIT 1
+    ) FROM ({sql.each_of(":ids")}) triggers
+"""
+_latest = sql.Query(
+    "latest_firings",
+    f"SELECT {_FIRING} FROM triggers_firing firing WHERE id {sql.among(_LATEST_IDS)}",
+    _FIRING,
+)
+_day_records = sql.Query(
+    "day_records",
+    f"""SELECT {_DAY} FROM triggers_dayrecord record
+    WHERE trigger_id {sql.among(":ids")} AND date BETWEEN :first AND :last""",
+    _DAY,
+)

@@ -1,6 +1,5 @@
 """What after, API and file triggers share: each event is stored, and makes one run when the trigger may."""
 
-import json
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,14 +9,11 @@ from typing import Any, ClassVar
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from core.db import bulk, locking, rows
-from core.db.prepared import prepared
-from core.db.rows import Among
-from core.db.subqueries import IdList
+from core.db import bulk, locking, sql
+from core.db.subqueries import Among
 from core.limits import encoded_size
 from core.zones import spell
 from jobs import targets
@@ -67,7 +63,7 @@ class InboxKind(EventKind):
 
     def start_waiting(self, triggers: Sequence[Trigger], now: datetime) -> None:
         """The caller holds their locks, and saves their state."""
-        oldest = _oldest_waiting(ids=json.dumps([each.pk for each in triggers]))
+        oldest = _oldest_waiting(ids=[each.pk for each in triggers])
         by_trigger = defaultdict(list)
         for event in oldest[:EVENTS_IN_A_ROUND]:
             by_trigger[event.trigger_id].append(event)
@@ -160,7 +156,7 @@ def _start_together(kind: InboxKind, trigger_ids: Sequence[int]) -> None:
             now = clock.now()
             live = Trigger.objects.filter(Among("pk", trigger_ids), enabled=True).exclude(disable_at__lte=now)
             ids = list(locking.locked(live, skip=True).order_by("pk").values_list("pk", flat=True))
-            bulk.delete(rows.read(Reminder.objects.filter(Among("trigger_id", ids), cause=kind.cause)))
+            Reminder.objects.filter(Among("trigger_id", ids), cause=kind.cause).delete()
             triggers = loading.load(ids)
             kind.start_waiting(triggers, now)
             bulk.update(triggers, kind.state)
@@ -168,13 +164,6 @@ def _start_together(kind: InboxKind, trigger_ids: Sequence[int]) -> None:
         logger.exception(
             "Triggers %s could not start their events. The scheduler will try again.", trigger_ids
         )
-
-
-@prepared
-def _oldest_waiting(ids: str) -> QuerySet[Event]:
-    """One more than a round takes, to tell whether another round is needed."""
-    waiting = Event.objects.filter(trigger__in=IdList(ids), handled_at=None)
-    return waiting.order_by("pk")[: EVENTS_IN_A_ROUND + 1]
 
 
 def _wake(trigger: Trigger, at: datetime | None) -> None:
@@ -190,3 +179,13 @@ def _why_day_off(trigger: Trigger, now: datetime) -> str:
     return (
         f"{reasons.why_skipped(trigger, trigger.local_date(now))} " + _("Events are kept until %s.") % until
     )
+
+
+_EVENT = sql.Columns(Event, "event")
+# It reads one more than a round takes, to tell whether another round is needed.
+_oldest_waiting = sql.Query(
+    "waiting_events",
+    f"""SELECT {_EVENT} FROM triggers_event event WHERE trigger_id {sql.among(":ids")} AND handled_at IS NULL
+    ORDER BY id LIMIT {EVENTS_IN_A_ROUND + 1}""",
+    _EVENT,
+)

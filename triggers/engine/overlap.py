@@ -12,7 +12,7 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from core.db import locking
-from core.db.rows import Among
+from core.db.subqueries import Among
 from jobs import actions
 from jobs.create import lock_processes
 from jobs.eligibility import open_jobs

@@ -9,8 +9,7 @@ from datetime import datetime
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
-from core.db import locking
-from core.db.prepared import prepared
+from core.db import locking, sql
 from core.zones import spell
 from tenants import audit, clock, sweeps
 from tenants.access.actor import Actor
@@ -60,6 +59,9 @@ def _with_one_over(now: datetime) -> QuerySet[Tenant]:
     return Tenant.objects.filter(Q(paused_until__lte=now) | Q(pk__in=folders.values("tenant"))).order_by("pk")
 
 
-@prepared
-def _any_over(now: datetime) -> QuerySet[Tenant, int]:
-    return _with_one_over(now).values_list("pk", flat=True)[:1]
+_any_over = sql.Query(
+    "pause_over",
+    """SELECT id FROM tenants_tenant WHERE paused_until <= :now
+    UNION ALL SELECT id FROM tenants_folder WHERE paused_until <= :now LIMIT 1""",
+    sql.only_value,
+)

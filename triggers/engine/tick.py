@@ -46,7 +46,7 @@ def fire_each(ids: Sequence[int], fire: Callable[[list[Trigger]], None]) -> None
 def _fire_batch(ids: Sequence[int], fire: Callable[[list[Trigger]], None]) -> None:
     try:
         with transaction.atomic():
-            fire(loading.load(ids))
+            fire(loading.load(ids, for_firing=True))
     except (OperationalError, InterfaceError):
         raise
     except Exception as error:

@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy
 from calendars.models import CalendarChange, CalendarRequest, ChangedDate
 from calendars.trail import with_previous_names
 from calendars.trail_search import with_entries
-from core.db.rows import Among
+from core.db.subqueries import Among
 from tenants.models import AuditEntry, Channel
 from triggers.evidence.scope import Scope, refuse_if_more
 

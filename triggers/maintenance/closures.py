@@ -1,6 +1,5 @@
 """Telling dispatch which windows are in force. It is worked out from the clock, with no stored state."""
 
-import json
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime
@@ -8,13 +7,10 @@ from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django.core.exceptions import ValidationError
-from django.db.models import Q, QuerySet, TextField
-from django.db.models.functions import Cast
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
-from core.db.prepared import prepared
-from core.db.subqueries import IdList
+from core.db import sql
 from core.zones import spell
 from jobs.holds.base import Hold, HoldKind
 from jobs.holds.closures import Closure, closures_wanted
@@ -35,10 +31,10 @@ class _Stored(NamedTuple):
     duration_seconds: int | None
     zone_name: str
 
-    @staticmethod
-    def columns(windows: QuerySet[MaintenanceWindow]) -> QuerySet[MaintenanceWindow, Any]:
-        # The zone comes as text, or one unknown name would fail the query for every tenant.
-        return windows.order_by("pk").values_list(*_Stored._fields[:-1], Cast("timezone", TextField()))
+    @classmethod
+    def from_row(cls, row: tuple[Any, ...]) -> "_Stored":
+        window = cls._make(row)
+        return window._replace(starts_at=sql.instant(window.starts_at), ends_at=sql.instant(window.ends_at))
 
     def period_from(self, now: datetime) -> Period | None:
         zone = ZoneInfo(self.zone_name)
@@ -49,11 +45,11 @@ class _Stored(NamedTuple):
 
 @receiver(closures_wanted)
 def in_force(tenant_ids: Collection[int], now: datetime, **kwargs: Any) -> list[Closure]:
-    windows = map(_Stored._make, _candidates(tenants=json.dumps(list(tenant_ids)), now=now))
+    windows = _candidates(tenants=tenant_ids, now=now)
     holds = {window: hold for window in windows if (hold := _hold_by(window, now))}
     if not holds:
         return []
-    ids = json.dumps([window.pk for window in holds])
+    ids = [window.pk for window in holds]
     scopes = [_members(scope, ids) for scope in MaintenanceWindow.SCOPES]
     return [
         Closure(hold, window.tenant_id, *(frozenset(members[window.pk]) for members in scopes))
@@ -64,7 +60,7 @@ def in_force(tenant_ids: Collection[int], now: datetime, **kwargs: Any) -> list[
 def alert_on_unreadable() -> None:
     """Such a window holds its jobs until someone mends it, so someone must be told."""
     now = clock.now()
-    for window in map(_Stored._make, _Stored.columns(MaintenanceWindow.objects.exclude(ends_at__lte=now))):
+    for window in _not_over(now=now):
         try:
             window.period_from(now)
         except UNREADABLE:
@@ -93,21 +89,32 @@ def _hold_by(window: _Stored, now: datetime) -> Hold | None:
     return Hold(HoldKind.WINDOW, reason, period.end, window.pk)
 
 
-def _members(scope: str, ids: str) -> dict[int, set[int]]:
+def _members(scope: str, ids: list[int]) -> dict[int, set[int]]:
     members = defaultdict(set)
-    for window_id, member_id in _links(scope, ids=ids):
+    for window_id, member_id in _links[scope](ids=ids):
         members[window_id].add(member_id)
     return members
 
 
-@prepared
-def _candidates(tenants: str, now: datetime) -> QuerySet[MaintenanceWindow, Any]:
-    may_be_in_force = Q(starts_at=None) | Q(starts_at__lte=now, ends_at__gt=now)
-    return _Stored.columns(MaintenanceWindow.objects.filter(may_be_in_force, tenant__in=IdList(tenants)))
+def _links_of(scope: str) -> sql.Query[tuple[int, int]]:
+    member = getattr(MaintenanceWindow, scope).field.related_model._meta.model_name
+    text = f"""
+        SELECT maintenancewindow_id, {member}_id FROM triggers_maintenancewindow_{scope}
+        WHERE maintenancewindow_id {sql.among(":ids")}
+    """
+    return sql.Query(f"window_{scope}", text)
 
 
-@prepared
-def _links(scope: str, ids: str) -> QuerySet[Any, Any]:
-    relation = getattr(MaintenanceWindow, scope)
-    links = relation.through.objects.filter(maintenancewindow__in=IdList(ids))
-    return links.values_list("maintenancewindow", relation.field.m2m_reverse_field_name())
+# The zone comes as text, or one unknown name would fail the query for every tenant.
+_WINDOWS = """
+    SELECT id, tenant_id, name, starts_at, ends_at, cron, duration_seconds, timezone
+    FROM triggers_maintenancewindow WHERE (ends_at IS NULL OR ends_at > :now)
+"""
+_not_over = sql.Query("windows_not_over", f"{_WINDOWS} ORDER BY id", _Stored.from_row)
+_candidates = sql.Query(
+    "windows_begun",
+    f"""{_WINDOWS} AND (starts_at IS NULL OR starts_at <= :now) AND tenant_id {sql.among(":tenants")}
+    ORDER BY id""",
+    _Stored.from_row,
+)
+_links = {scope: _links_of(scope) for scope in MaintenanceWindow.SCOPES}

@@ -4,15 +4,12 @@ from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from django.db.models import Count, Q, QuerySet
 from django.utils.translation import gettext as _
 
-from core.db.prepared import prepared
+from core.db import sql
 from core.zones import spell
 from jobs.create import CountBy, lock_processes, make_jobs
-from jobs.eligibility import open_jobs
-from jobs.models import RUNNING, Job, JobState
-from jobs.models.job import WAITING_RETRY
+from jobs.models import RUNNING, JobState
 from queues import deferring
 from tenants import alerts
 from tenants.clock import later
@@ -99,7 +96,7 @@ def settings_of(trigger: Trigger) -> scaling.Settings:
 def job_load(trigger: Trigger) -> scaling.Load:
     """The trigger's pending and running jobs, as a load whose items are not counted yet."""
     own = trigger.count_jobs_by == CountBy.TRIGGER
-    groups = _open_jobs(own, owner_id=trigger.pk if own else trigger.process_id)
+    groups = _jobs_of_trigger(owner_id=trigger.pk) if own else _jobs_of_process(owner_id=trigger.process_id)
     return scaling.Load(
         new=0,
         arrived=trigger.arrived,
@@ -168,7 +165,14 @@ def _start(trigger: Trigger, count: int, started_by: str = "") -> list[Any]:
     return order.jobs
 
 
-@prepared
-def _open_jobs(of_trigger: bool, owner_id: int) -> QuerySet[Job, Any]:
-    jobs = open_jobs().filter(Q(trigger_id=owner_id) if of_trigger else Q(process=owner_id), ~WAITING_RETRY)
-    return jobs.values_list("state", "claimed_item").annotate(Count("pk"))
+def _open_jobs_by(column: str) -> sql.Query[Any]:
+    """Retries that wait are not counted."""
+    text = f"""
+        SELECT state, claimed_item, COUNT(*) FROM jobs_job
+        WHERE {column} = :owner_id AND ended_at IS NULL AND (state <> 'pending' OR not_before IS NULL)
+        GROUP BY state, claimed_item
+    """
+    return sql.Query(f"open_jobs_by_{column}", text)
+
+
+_jobs_of_trigger, _jobs_of_process = _open_jobs_by("trigger_id"), _open_jobs_by("process_id")

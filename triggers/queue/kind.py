@@ -1,17 +1,14 @@
 """Queue triggers, as the rest of the app sees them."""
 
-import json
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
-from core.db import bulk
-from core.db.prepared import prepared
-from core.db.subqueries import IdList
+from core.db import bulk, sql
 from jobs.create import CountBy
 from jobs.models import Job
 from tenants.editing import Edit
@@ -80,9 +77,8 @@ class QueueKind(EventKind):
         return firing
 
     def listening_to(self, jobs: Sequence[Job]) -> list[int]:
-        own = json.dumps([job.trigger_id for job in jobs if job.trigger_id])
-        processes = json.dumps([job.process_id for job in jobs if job.process_id])
-        return [*_with_ids(ids=own), *_counting_by_process(ids=processes)]
+        own = [job.trigger_id for job in jobs if job.trigger_id]
+        return _listening(own=own, processes=[job.process_id for job in jobs if job.process_id])
 
     def react(self, trigger: Trigger, reminders: list[Reminder], now: datetime, *, due: bool) -> None:
         causes = [reminder.cause for reminder in reminders]
@@ -118,12 +114,10 @@ class QueueKind(EventKind):
 kind = QueueKind()
 
 
-@prepared
-def _with_ids(ids: str) -> QuerySet[QueueTrigger, int]:
-    return QueueTrigger.objects.filter(pk__in=IdList(ids)).order_by().values_list("pk", flat=True)
-
-
-@prepared
-def _counting_by_process(ids: str) -> QuerySet[QueueTrigger, int]:
-    counting = QueueTrigger.objects.filter(process__in=IdList(ids), count_jobs_by=CountBy.PROCESS)
-    return counting.order_by().values_list("pk", flat=True)
+_listening = sql.Query(
+    "listening_queue_triggers",
+    f"""SELECT id FROM triggers_trigger WHERE kind = 'queue' AND id {sql.among(":own")}
+    UNION SELECT id FROM triggers_trigger
+    WHERE kind = 'queue' AND count_jobs_by = 'process' AND process_id {sql.among(":processes")}""",
+    sql.only_value,
+)

@@ -5,20 +5,21 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F
 from django.db.models.functions import Least
 from django.db.models.signals import m2m_changed, post_save
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
-from core.db.prepared import prepared
+from core.db import sql
 from queues.models import Queue, QueueItem
 from queues.signals import item_got_result, item_postponed, items_added
+from tenants import clock
 from tenants.editing import Edit
 from tenants.models import Tenant
 from tenants.tenancy import tenant_changed
 from triggers.engine import beat_rows, loading
-from triggers.engine.events import remind
+from triggers.engine.events import OVERDUE_AFTER, follow_up_after_commit, remind
 from triggers.models import Cause, QueueTrigger, Trigger
 
 
@@ -71,19 +72,27 @@ def keep_queue_within_reach(instance: Any, action: str, pk_set: set[int], **kwar
 
 
 def _remind_queue(queue_id: int, cause: str, added: int, *, look_again: bool = True) -> None:
-    if trigger_id := _trigger_of.first(queue_id=queue_id):
-        remind(trigger_id, cause, added=added)
+    overdue_at = clock.now() + OVERDUE_AFTER
+    if trigger_id := _remind_trigger_of.first(
+        queue_id=queue_id, cause=cause, added=added, overdue_at=overdue_at
+    ):
+        follow_up_after_commit(trigger_id)
     elif look_again:
         # A trigger that is being enabled at this moment cannot see our items yet, nor we it.
         transaction.on_commit(lambda: _remind_queue(queue_id, cause, added, look_again=False), robust=True)
 
 
-@prepared
-def _trigger_of(queue_id: int) -> QuerySet[Trigger, int]:
-    return Trigger.objects.filter(queue=queue_id, enabled=True).order_by().values_list("pk", flat=True)
-
-
-@prepared
-def _backing_off(queue_id: int) -> QuerySet[Trigger, int]:
-    triggers = Trigger.objects.filter(queue=queue_id, enabled=True, back_off_seconds__gt=0)
-    return triggers.order_by().values_list("pk", flat=True)
+# One statement finds the queue's trigger and reminds it, because every add does both.
+_remind_trigger_of = sql.Query(
+    "insert_triggers_reminder",
+    """INSERT INTO triggers_reminder (trigger_id, cause, added, faulted, fruitless, overdue_at)
+    SELECT id, :cause, :added, FALSE, FALSE, :overdue_at FROM triggers_trigger
+    WHERE queue_id = :queue_id AND enabled
+    RETURNING trigger_id""",
+    sql.only_value,
+)
+_backing_off = sql.Query(
+    "backing_off",
+    "SELECT id FROM triggers_trigger WHERE queue_id = :queue_id AND enabled AND back_off_seconds > 0",
+    sql.only_value,
+)

@@ -18,7 +18,7 @@ from calendars.causes import NO_BEARING, Causes
 from calendars.models import CalendarChange, ChangeKind
 from calendars.trail_search import with_entries
 from core.csv_export import csv_response, in_chunks
-from core.db.rows import Among
+from core.db.subqueries import Among
 from tenants import clock
 from tenants.access.actor import Actor
 from tenants.api.filters import IdFilter

@@ -12,7 +12,7 @@ from django.http import StreamingHttpResponse
 from django.utils.translation import gettext as _
 
 from core.csv_export import csv_response
-from core.db.rows import Among
+from core.db.subqueries import Among
 from tenants import clock
 from tenants.access.actor import Actor
 from tenants.models import Folder

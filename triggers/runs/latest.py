@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 
-from core.db.rows import Among
+from core.db.subqueries import Among
 from triggers.models import Run, Trigger
 
 TRIGGERS_IN_A_QUERY = 200

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db.models import QuerySet
 from django.dispatch import receiver
 
-from core.db import bulk, locking, rows
-from core.db.prepared import prepared
+from core.db import bulk, sql
 from jobs.create import Order
 from jobs.signals import attempt_planned, jobs_ordered
 from triggers import kinds
@@ -62,11 +60,13 @@ def _run_of(order: Order, now: datetime) -> Run:
     copied = ("trigger_id", "trigger_name", "trigger_kind", "scheduled_for", "started_by")
     values = {name: getattr(order, name) for name in copied}
     values |= {"due_at": order.scheduled_for or now, **getattr(order, "run_columns", {})}
-    return rows.new(Run, folder_id=order.process.folder_id, created_at=now, **values)
+    return bulk.new(Run, folder_id=order.process.folder_id, created_at=now, **values)
 
 
-@prepared
-def _locked_open_run(trigger_id: int) -> QuerySet[Run, int]:
-    """While it is locked, it cannot end without seeing the new jobs."""
-    runs = locking.locked(Run.objects.filter(trigger_id=trigger_id, ended_at=None))
-    return runs.order_by("-pk").values_list("pk", flat=True)[:1]
+# While it is locked, it cannot end without seeing the new jobs.
+_locked_open_run = sql.Query(
+    "locked_open_run",
+    f"""SELECT id FROM triggers_run run WHERE trigger_id = :trigger_id AND ended_at IS NULL
+    ORDER BY id DESC LIMIT 1 {sql.locking("run")}""",
+    sql.only_value,
+)

@@ -1,12 +1,12 @@
 """What runs hand on: to the jobs that follow them, and to the caller of an API trigger."""
 
+import json
 from typing import Any
 
-from django.db.models import QuerySet
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
-from core.db.prepared import prepared
+from core.db import sql
 from core.limits import encoded_size
 from jobs.models import Job, JobState
 from jobs.start_payload import briefing_prepared
@@ -56,6 +56,6 @@ def add_upstream_outputs(job: Job, briefing: dict[str, Any], **kwargs: Any) -> N
         briefing["upstream"] = upstream
 
 
-@prepared
-def _upstream_ids(run_id: int) -> QuerySet[Run, Any]:
-    return Run.objects.filter(pk=run_id).values_list("upstream_ids", flat=True)
+_upstream_ids = sql.Query(
+    "upstream_ids", "SELECT upstream_ids FROM triggers_run WHERE id = :run_id", lambda row: json.loads(row[0])
+)

@@ -1,18 +1,15 @@
 """Keeping each run's state in step with its jobs. It commits with the change of the job."""
 
-import json
 from collections.abc import Sequence
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef
 from django.dispatch import Signal, receiver
 from django.utils.translation import gettext as _
 
-from core.db import bulk, locking
-from core.db.prepared import prepared
-from core.db.subqueries import IdList
+from core.db import bulk, sql
 from jobs.eligibility import open_jobs
 from jobs.models import Job
 from jobs.signals import job_suspended, jobs_ended
@@ -32,7 +29,7 @@ _HAS_OPEN_JOB = Exists(open_jobs().filter(trigger_id=OuterRef("trigger_id"), tri
 def settle_runs_of(jobs: Sequence[Job], **kwargs: Any) -> None:
     if ids := {job.trigger_run_id for job in jobs if job.trigger_run_id}:
         # Of two jobs that end at once, the second to get the lock sees the end of the first.
-        settle(_locked_runs(ids=json.dumps(list(ids))))
+        settle(_locked_runs(ids=ids))
 
 
 @receiver(job_suspended)
@@ -49,9 +46,7 @@ def settle_idle_runs() -> None:
 
 def settle(runs: Sequence[Run]) -> None:
     """The caller holds the locks of these runs."""
-    verdicts = dict.fromkeys(
-        _with_open_jobs(ids=json.dumps([run.pk for run in runs])), Verdict(RunState.RUNNING)
-    )
+    verdicts = dict.fromkeys(_with_open_jobs(ids=[run.pk for run in runs]), Verdict(RunState.RUNNING))
     for kind, alike in groupby(sorted((run for run in runs if run.pk not in verdicts), key=_kind), _kind):
         verdicts |= kinds.named(kind).judge(list(alike))
     changed, now = [], clock.now()
@@ -68,11 +63,17 @@ def settle(runs: Sequence[Run]) -> None:
         runs_ended.send(Run, runs=ended)
 
 
-@prepared
-def _locked_runs(ids: str) -> QuerySet[Run]:
-    return locking.locked(Run.objects.filter(pk__in=IdList(ids))).order_by("pk")
-
-
-@prepared
-def _with_open_jobs(ids: str) -> QuerySet[Run, int]:
-    return Run.objects.filter(_HAS_OPEN_JOB, pk__in=IdList(ids)).values_list("pk", flat=True)
+_RUN = sql.Columns(Run, "run")
+_locked_runs = sql.Query(
+    "locked_runs",
+    f"SELECT {_RUN} FROM triggers_run run WHERE id {sql.among(':ids')} ORDER BY id {sql.locking('run')}",
+    _RUN,
+)
+_with_open_jobs = sql.Query(
+    "runs_with_open_jobs",
+    f"""SELECT id FROM triggers_run run WHERE id {sql.among(":ids")} AND EXISTS (
+        SELECT 1 FROM jobs_job
+        WHERE trigger_id = run.trigger_id AND ended_at IS NULL AND trigger_run_id = run.id
+    )""",
+    sql.only_value,
+)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from django.db.models import Min
 
-from core.db.rows import Among
+from core.db.subqueries import Among
 from jobs.eligibility import open_jobs
 from jobs.waiting_reasons import waits_of
 from triggers.models import Run

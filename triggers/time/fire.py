@@ -8,7 +8,8 @@ from functools import cache
 
 from django.utils.translation import gettext as _
 
-from core.db import bulk, rows
+from core.db import bulk
+from core.db.subqueries import Among
 from jobs.create import CountBy, Order, make_jobs
 from tenants import alerts
 from tenants.models import Tenant
@@ -118,7 +119,7 @@ def _drop_what_has_run(batch: list[_Due]) -> None:
     The cursor should never offer one. If it did, the unique index would fail the trigger at every tick.
     """
     keys = {run.occurrences[0].key for due in batch for run, _late, _order in due.orders}
-    ran = Firing.objects.filter(rows.Among("trigger", [due.trigger.pk for due in batch]), occurrence__in=keys)
+    ran = Firing.objects.filter(Among("trigger", [due.trigger.pk for due in batch]), occurrence__in=keys)
     if done := set(ran.values_list("trigger", "occurrence")):
         for due in batch:
             due.orders = [

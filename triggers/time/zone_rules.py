@@ -9,7 +9,8 @@ from django.db import transaction
 from django.db.models import Q
 
 from core import zones
-from core.db import locking, rows
+from core.db import locking
+from core.db.subqueries import Among
 from tenants import clock
 from triggers.models import TimeTrigger, Trigger
 from triggers.schedule import Schedule
@@ -39,4 +40,4 @@ def wake_outdated() -> None:
     if outdated.exists():  # Finding none takes no write lock on SQLite.
         with transaction.atomic():
             ids = list(locking.locked(outdated.order_by(), skip=True).values_list("pk", flat=True))
-            Trigger.objects.filter(rows.Among("pk", ids)).update(next_fire_at=now)
+            Trigger.objects.filter(Among("pk", ids)).update(next_fire_at=now)
