@@ -12,6 +12,7 @@ from tenants import clock
 from tenants.models import Heartbeat
 
 WEB, SCHEDULER, WORKER = "web", "scheduler", "worker"
+BURST = "burst"  # No process: it beats while the schedulers have more due triggers than fit in a batch.
 EVERY = 5  # seconds
 SILENCE = timedelta(seconds=30)
 

@@ -51,7 +51,8 @@ def _delays(tenants: Series) -> Iterator[GaugeMetricFamily]:
     yield _gauge("scheduler_lag_seconds", "How overdue the most overdue trigger is", (), {(): lag})
 
     ages = {(part,): math.inf for part in (heartbeats.WEB, heartbeats.SCHEDULER, heartbeats.WORKER)}
-    ages |= {(part,): (now - at).total_seconds() for part, at in Heartbeat.objects.values_list("part", "at")}
+    processes = Heartbeat.objects.exclude(part=heartbeats.BURST)
+    ages |= {(part,): (now - at).total_seconds() for part, at in processes.values_list("part", "at")}
     yield _gauge("heartbeat_age_seconds", "Since a process of this part last ran", ("part",), ages)
 
     pending = open_jobs().filter(state=JobState.PENDING).values_list("folder__tenant__name")

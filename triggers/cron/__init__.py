@@ -1,5 +1,6 @@
 """Quartz cron expressions, read as local dates and times. Zones and calendars are not known here."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -31,6 +32,14 @@ class Times(Sequence[int]):
 
     def __iter__(self) -> Iterator[int]:
         return (h * 3600 + m * 60 + s for h, m, s in product(self.hours, self.minutes, self.seconds))
+
+    def count_through(self, limit: int) -> int:
+        """How many are at or before this second of the day."""
+        hour, minute, second = limit // 3600, limit // 60 % 60, limit % 60
+        hours = bisect_left(self.hours, hour)
+        minutes = bisect_left(self.minutes, minute) if hour in self.hours else 0
+        seconds = bisect_right(self.seconds, second) if hour in self.hours and minute in self.minutes else 0
+        return (hours * len(self.minutes) + minutes) * len(self.seconds) + seconds
 
     @overload
     def __getitem__(self, index: int) -> int: ...
@@ -70,11 +79,13 @@ class Cron:
 
     def days(self, start: date) -> Iterator[date]:
         """The matching dates from `start` on, through 2099."""
-        months = ((year, month) for year in self.years if year >= start.year for month in self.months)
-        for year, month in months:
-            if (year, month) >= (start.year, start.month):
-                dates = (date(year, month, day) for day in self.day_rule.in_month(year, month))
-                yield from (day for day in dates if day >= start)
+        first = start.year, start.month, start.day
+        for year in self.years[bisect_left(self.years, start.year) :]:
+            for month in self.months:
+                if (year, month) >= first[:2]:
+                    for day in self.day_rule.in_month(year, month):
+                        if (year, month, day) >= first:
+                            yield date(year, month, day)
 
 
 @lru_cache(maxsize=16384)
@@ -103,7 +114,9 @@ def _wrong_field_count(fields: tuple[str, ...]) -> str:
         case [first, second]:
             return _(
                 "This is Unix cron, which runs when either day field matches. "
-                "In Quartz cron that takes two triggers: “%(first)s” and “%(second)s”."
+                "In Quartz cron that takes two triggers: “%(first)s” and “%(second)s”. "
+                "Give the first a calendar with the second's weekdays off, "
+                "or a day that matches both runs twice."
             ) % {"first": first, "second": second}
     return _(
         "A cron expression has 6 or 7 fields (second, minute, hour, day of month, month, day of week "

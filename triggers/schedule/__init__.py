@@ -6,6 +6,7 @@ the number of days and not the number of runs.
 
 import calendar
 import heapq
+import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -30,7 +31,7 @@ class Slot(NamedTuple):
     at: int  # when it runs, or is skipped
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Span:
     """Consecutive occurrences of one period: a day or, for the Nth working day, a month."""
 
@@ -40,6 +41,8 @@ class Span:
     skipped: bool
     slot: Callable[[int], Slot]
     indexes: range
+    # For a plain day, whose slots are their own marks: the index of the first slot after an instant.
+    index_after: Callable[[int], int] | None = None
 
     def __len__(self) -> int:
         return len(self.indexes)
@@ -56,8 +59,16 @@ class Span:
 
     def split(self, limit: float, by: str = "at") -> tuple[Self, Self]:
         """The slots up to and including `limit`, and the rest."""
-        cut = bisect_right(self.indexes, limit, key=lambda index: getattr(self.slot(index), by))
-        return replace(self, indexes=self.indexes[:cut]), replace(self, indexes=self.indexes[cut:])
+        if self.index_after and math.isfinite(limit):
+            cut = max(0, self.index_after(math.floor(limit)) - self.indexes.start)
+        else:
+            cut = bisect_right(self.indexes, limit, key=lambda index: getattr(self.slot(index), by))
+        return self._with(self.indexes[:cut]), self._with(self.indexes[cut:])
+
+    def _with(self, indexes: range) -> Self:
+        return type(self)(
+            self.period, self.day, self.runs_on, self.skipped, self.slot, indexes, self.index_after
+        )
 
 
 class Occurrence(NamedTuple):
@@ -140,8 +151,12 @@ class Schedule:
             nominal = source.first(second)
             return Slot(nominal, nominal, target.first(second))
 
+        def index_after(limit: int) -> int:
+            return times.count_through(limit - source.midnight_after)
+
         if source.steady:
-            return Span(day.isoformat(), day, runs_on, skipped, slot, range(len(times)))
+            shortcut = index_after if day == runs_on else None
+            return Span(day.isoformat(), day, runs_on, skipped, slot, range(len(times)), shortcut)
         slots = _around_clock_change(times, self.cron.fixed_time, source, target)
         return Span(day.isoformat(), day, runs_on, skipped, slots.__getitem__, range(len(slots)))
 

@@ -47,7 +47,7 @@ def settle(schedule: Schedule, progress: Progress, terms: Terms) -> Settlement:
         paused=paused,
         missed=missed,
         crowded_out=late_left + timely_left,
-        caught_up=list(runs_in(caught_up)),
+        caught_up=list(runs_in(caught_up)) if caught_up else [],
         on_time=list(runs_in(timely)),
     )
 
@@ -60,7 +60,7 @@ def _cut(spans: list[Span], limit: float) -> tuple[list[Span], list[Span]]:
 
 def _keep_latest(spans: list[Span], count: int | None) -> tuple[list[Span], list[Span]]:
     """What is due before the latest `count` runs, and those."""
-    if count is None:
+    if count is None or not spans:
         return [], spans
     instants = {span[-back].at for span in spans for back in range(1, min(count, len(span)) + 1)}
     return _cut(spans, min(sorted(instants)[-count:], default=float("inf")))

@@ -12,7 +12,7 @@ from triggers.engine import held_up
 from triggers.engine.tick import BATCH, fire_each
 from triggers.models import MissedRuns, Trigger
 from triggers.schedule.settlement import CATCH_UP, LATE_AFTER
-from triggers.time import fire
+from triggers.time import bursts, fire
 
 JOBS_IN_A_BATCH = 10_000
 
@@ -20,9 +20,13 @@ JOBS_IN_A_BATCH = 10_000
 def fire_batch(among: QuerySet[Trigger]) -> int:
     now = clock.now()
     due = among.filter(next_fire_at__lte=now).order_by("next_fire_at")
-    if not due.exists():  # an idle pass takes no write lock on SQLite
+    oldest = due.values_list("next_fire_at", flat=True)
+    if not (due_since := oldest.first()):  # an idle pass takes no write lock on SQLite
         return 0
-    return held_up.fire_around_locks(due, lambda part: _lock_and_fire(part, now))
+    fired = held_up.fire_around_locks(due, lambda part: _lock_and_fire(part, now))
+    if fired and clock.now() - due_since >= bursts.NOTED_AFTER and oldest.first():
+        bursts.note()
+    return fired
 
 
 def _lock_and_fire(due: QuerySet[Trigger], now: datetime) -> int:

@@ -21,7 +21,7 @@ from triggers.schedule import Run
 from triggers.schedule.progress import Cursor
 from triggers.schedule.settlement import CATCH_UP, LATE_AFTER, Settlement, Terms, settle
 from triggers.schedule.wall_clock import instant
-from triggers.time import lateness, zone_rules
+from triggers.time import bursts, lateness, zone_rules
 
 CURSOR = ("progress", "settled_through", "next_fire_at", "next_run_at", "error")
 
@@ -53,10 +53,12 @@ def fire(triggers: Sequence[Trigger], now: datetime, *, moved: bool = False, cat
     With `moved`, their working days have just changed: what is due was moved into the past, and is missed.
     """
     settle_once = cache(settle)  # triggers that are due together often share their schedule
-    batch, ended = [], []
+    batch, ended, burst_began_at = [], [], cache(bursts.began_at)
     for trigger in triggers:
         schedule = trigger.schedule
-        progress, terms = zone_rules.progress_of(trigger, schedule), _terms(trigger, now, moved, catch_up)
+        only_waited = lateness.is_overdue(trigger, now) and not trigger.error
+        terms = _terms(trigger, now, burst_began_at() if only_waited else None, moved, catch_up)
+        progress = zone_rules.progress_of(trigger, schedule)
         settlement = settle_once(schedule, progress, terms)
         if len(settlement.caught_up) > 1 or len(settlement.on_time) > 1:
             settlement = settle_once(schedule, progress, _bounded(terms, trigger))
@@ -86,12 +88,14 @@ def move_cursor(trigger: Trigger, cursor: Cursor, now: datetime) -> None:
     trigger.next_fire_at, trigger.next_run_at = cursor.next_decision, cursor.next_run
 
 
-def _terms(trigger: Trigger, now: datetime, moved: bool, catch_up: bool) -> Terms:
+def _terms(
+    trigger: Trigger, now: datetime, burst_began_at: datetime | None, moved: bool, catch_up: bool
+) -> Terms:
     horizon = now
     if moved:
         # Stop where the trigger was settled under the old days. A run that fell due since is not missed.
         horizon = min(horizon, trigger.settled_through or now)
-    late_before = math.inf if moved else now.timestamp() - LATE_AFTER
+    late_before = math.inf if moved else (burst_began_at or now).timestamp() - LATE_AFTER
     runs, paused_before = CATCH_UP[trigger.missed_runs] if catch_up else 0, trigger.paused_before
     return Terms(horizon, late_before, runs, paused_before > -math.inf, pause_ends=paused_before)
 
@@ -154,6 +158,8 @@ def _record(batch: list[_Due], now: datetime) -> None:
 
 def _not_run(due: _Due, now: datetime, why_late: str) -> list[Firing]:
     trigger, settlement = due.trigger, due.settlement
+    if not (settlement.skipped or settlement.paused or settlement.missed or settlement.crowded_out):
+        return []
     spans = [
         *((span, Outcome.SKIPPED, reasons.why_skipped(trigger, span.day)) for span in settlement.skipped),
         *((span, Outcome.PAUSED, reasons.why_paused()) for span in settlement.paused),

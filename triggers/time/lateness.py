@@ -27,7 +27,7 @@ def own_cause(trigger: Trigger, now: datetime, *, moved: bool) -> OwnCause | Non
         return OwnCause(
             alerts.Kind.RUN_MISSED, _("The trigger could not fire in time. Its error was: %s") % trigger.error
         )
-    if zone_rules.have_changed(trigger) and not _was_overdue(trigger, now):
+    if zone_rules.have_changed(trigger) and not is_overdue(trigger, now):
         return OwnCause(
             alerts.Kind.RUN_MOVED,
             _("New rules for its time zone moved it to a time that had already passed."),
@@ -40,5 +40,5 @@ def alert_on_lost_run(trigger: Trigger, kind: alerts.Kind, why: str) -> None:
     alerts.report(kind, trigger.pk, trigger, message)
 
 
-def _was_overdue(trigger: Trigger, now: datetime) -> bool:
+def is_overdue(trigger: Trigger, now: datetime) -> bool:
     return trigger.next_run_at is not None and (now - trigger.next_run_at).total_seconds() > LATE_AFTER
