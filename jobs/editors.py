@@ -1,4 +1,4 @@
-"""Changing processes, locks, machines, accounts, robots and environments."""
+"""Changing processes, variables, locks, machines, accounts, robots and environments."""
 
 from typing import Any
 
@@ -13,11 +13,12 @@ from core.db import locking
 from core.errors import Conflict
 from jobs import commands, targets
 from jobs.eligibility import open_jobs
-from jobs.models import Account, Environment, Job, Lock, LockHolder, Machine, Process, Robot
+from jobs.models import Account, Environment, Job, Lock, LockHolder, Machine, Process, Robot, Variable
 from jobs.packages import versions
 from jobs.packages.effects import Effect
 from jobs.robots import admission
 from jobs.signals import version_changed, versions_changing
+from jobs.variables import rules
 from tenants import deletion, editing
 from tenants.access.actor import Actor
 from tenants.editing import Edit, Editor
@@ -39,6 +40,7 @@ class ProcessEditor(Editor[Process]):
         "package",
         "pinned",
         "secrets",
+        "variables",
         "locks",
         "retries",
         "retry_delay_seconds",
@@ -62,6 +64,12 @@ class ProcessEditor(Editor[Process]):
             raise ValidationError({"command": _("Give a command, or choose a package.")})
         if any(secret.folder_id != process.folder_id for secret in edit.value("secrets")):
             raise ValidationError({"secrets": _("Choose secrets of the process's folder.")})
+        variables = edit.value("variables")
+        if any(variable.folder_id != process.folder_id for variable in variables):
+            raise ValidationError({"variables": _("Choose variables of the process's folder.")})
+        field = "variables" if edit.changes("variables") else "secrets"
+        rules.check_names_differ(process, variables, edit.value("secrets"), field)
+        rules.check_size(process, variables, "variables")
         targets.check_arguments(process.input_arguments, process.package.arguments if process.package else {})
 
     def after_change(self, edit: Edit[Process]) -> None:
@@ -81,6 +89,27 @@ def _change_of_version(edit: Edit[Process]) -> Effect:
         command = commands.spell(edit.before["command"])
         return Effect("command_replaced", message % (names | {"command": command}), destructive=True)
     return Effect("version_changed", _("Process %(process)s moves from %(old)s to %(new)s.") % names)
+
+
+class VariableEditor(Editor[Variable]):
+    model = Variable
+    fields = ("folder", "name", "description", "value")
+
+    def lock(self, edit: Edit[Variable]) -> None:
+        locking.lock(edit.actor.tenant)  # so that what its processes list stays as it was checked
+        super().lock(edit)
+
+    def validate(self, edit: Edit[Variable]) -> None:
+        variable = edit.obj
+        rules.check_name(variable.name, "ERP_URL")
+        if not (isinstance(variable.value, str) and rules.fits(variable.value)):
+            raise ValidationError({"value": _("A variable is text of at most 32,000 bytes, without NUL.")})
+        if edit.adding or not edit.changes("name", "value"):
+            return
+        for process in variable.processes.prefetch_related("variables", "secrets"):
+            variables = [variable, *(other for other in process.variables.all() if other != variable)]
+            rules.check_names_differ(process, variables, process.secrets.all(), "name")
+            rules.check_size(process, variables, "value")
 
 
 class LockEditor(Editor[Lock]):
@@ -155,6 +184,7 @@ for _link in ("process", "package", "for_machine", "for_account", "for_robot", "
 # A machine that lost its last folder would begin to serve them all.
 deletion.protect(Machine, "folders", gettext_lazy("Take this folder off these machines first: %(names)s."))
 deletion.protect(Process, "secrets")
+deletion.protect(Process, "variables")
 deletion.protect(Process, "locks")
 deletion.block(
     Lock,

@@ -1,1 +1,1 @@
-from jobs.admin import jobs, locks, machines, packages, processes, robots, secrets  # noqa: F401
+from jobs.admin import jobs, locks, machines, packages, processes, robots, secrets, variables  # noqa: F401

@@ -80,7 +80,10 @@ class ProcessAdmin(EditorAdmin):
     form = ProcessForm
     fieldsets = (
         (None, {"fields": ("name", "folder", "description")}),
-        (_("What it runs"), {"fields": ("command", "package", "pinned", "input_arguments", "secrets")}),
+        (
+            _("What it runs"),
+            {"fields": ("command", "package", "pinned", "input_arguments", "variables", "secrets")},
+        ),
         (_("Where it runs"), {"fields": ("environment", "priority")}),
         (
             _("Retries and locks"),
@@ -125,7 +128,7 @@ class ProcessAdmin(EditorAdmin):
     def get_form(self, request: HttpRequest, obj: Any = None, **kwargs: Any) -> Any:
         form = super().get_form(request, obj, **kwargs)
         # Only those of the process's folder will do. Until it has one, each choice names its own.
-        for name in {"package", "secrets"} & form.base_fields.keys():
+        for name in {"package", "variables", "secrets"} & form.base_fields.keys():
             field: Any = form.base_fields[name]
             if obj is not None:
                 field.queryset = field.queryset.filter(folder=obj.folder_id)

@@ -37,7 +37,7 @@ class ProcessSerializer(ScopedSerializer):
 class ProcessViewSet(ConfigurationViewSet):
     """What robots run."""
 
-    queryset = Process.objects.select_related("folder").prefetch_related("secrets", "locks")
+    queryset = Process.objects.select_related("folder").prefetch_related("secrets", "variables", "locks")
     serializer_class = ProcessSerializer
     filterset_fields = ("name", "key", "folder", "environment", "package")
     search_fields = ("name", "description")

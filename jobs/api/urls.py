@@ -1,6 +1,6 @@
 from rest_framework.routers import SimpleRouter
 
-from jobs.api import fleet, jobs, locks, packages, processes, secrets
+from jobs.api import fleet, jobs, locks, packages, processes, secrets, variables
 
 router = SimpleRouter()
 router.register("accounts", fleet.AccountViewSet)
@@ -11,6 +11,7 @@ router.register("processes", processes.ProcessViewSet)
 router.register("locks", locks.LockViewSet)
 router.register("packages", packages.PackageViewSet)
 router.register("secrets", secrets.SecretViewSet)
+router.register("variables", variables.VariableViewSet)
 router.register("jobs", jobs.JobViewSet)
 
 urlpatterns = router.urls

@@ -20,7 +20,7 @@ class Migration(migrations.Migration):
                 ('name', models.CharField(max_length=200, verbose_name='name')),
                 ('description', models.TextField(blank=True, max_length=2000, verbose_name='description')),
                 ('key', models.UUIDField(default=uuid.uuid4, editable=False, unique=True)),
-                ('value', models.TextField(blank=True, max_length=30000, verbose_name='value')),
+                ('value', models.TextField(blank=True, verbose_name='value')),
                 ('folder', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, to='tenants.folder', verbose_name='folder')),
             ],
             options={
@@ -33,6 +33,11 @@ class Migration(migrations.Migration):
             model_name='process',
             name='variables',
             field=models.ManyToManyField(blank=True, help_text='Its jobs get these as environment variables.', related_name='processes', to='jobs.variable', verbose_name='variables'),
+        ),
+        migrations.AddField(
+            model_name='process',
+            name='secret_fetched_at',
+            field=models.DateTimeField(editable=False, null=True),
         ),
         migrations.AddConstraint(
             model_name='variable',

@@ -75,6 +75,8 @@ class Process(InFolder):
         verbose_name=_("variables"),
         help_text=_("Its jobs get these as environment variables."),
     )
+    # The server masks the logs of the jobs that were running then. `jobs.secrets.masking` says why.
+    secret_fetched_at = models.DateTimeField(null=True, editable=False)
     locks = models.ManyToManyField(
         Lock,
         blank=True,

@@ -1,4 +1,3 @@
-import re
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -9,14 +8,10 @@ from django.utils.translation import gettext as _
 from core.db import locking
 from jobs.models import Secret
 from jobs.secrets import encryption
+from jobs.variables import rules
 from tenants import audit
 from tenants.access.actor import Actor
 from tenants.editing import Edit, Editor
-
-# Windows allows an environment variable no more.
-LONGEST_VALUE = 32_000
-VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-RESERVED = re.compile(r"(ORCHESTRATOR|UIPATH)_.*|PATH|VIRTUAL_ENV", re.IGNORECASE)
 
 # A receiver moves the values that its own app has encrypted to the newest key, and returns their number.
 encrypting_again = Signal()
@@ -28,16 +23,19 @@ class SecretEditor(Editor[Secret]):
     options = ("value", "value_comes_later")  # a file of configuration names secrets without their values
     hidden = ("encrypted_value",)
 
+    def lock(self, edit: Edit[Secret]) -> None:
+        locking.lock(edit.actor.tenant)  # so that no process gets a variable of its new name meanwhile
+        super().lock(edit)
+
     def complete(self, edit: Edit[Secret]) -> None:
         if "value" in edit.values or (edit.adding and not edit.values.get("value_comes_later")):
             edit.obj.encrypted_value = encryption.encrypt(_checked_value(edit.values.get("value")))
 
     def validate(self, edit: Edit[Secret]) -> None:
-        if not VARIABLE.fullmatch(edit.obj.name):
-            message = _("This names an environment variable: use letters, digits and _, as in ERP_PASSWORD.")
-            raise ValidationError({"name": message})
-        if RESERVED.fullmatch(edit.obj.name):
-            raise ValidationError({"name": _("The robot sets this variable itself. Choose another name.")})
+        rules.check_name(edit.obj.name, "ERP_PASSWORD")
+        if not edit.adding and edit.changes("name"):
+            for process in edit.obj.processes.prefetch_related("variables"):
+                rules.check_names_differ(process, list(process.variables.all()), [edit.obj], "name")
 
 
 @transaction.atomic
@@ -56,6 +54,6 @@ def encrypt_all_again() -> int:
 def _checked_value(value: str | None) -> str:
     if not value:
         raise ValidationError({"value": _("Give the secret's value.")})
-    if "\0" in value or len(value.encode()) > LONGEST_VALUE:
+    if not rules.fits(value):
         raise ValidationError({"value": _("A secret is text of at most 32,000 bytes, without NUL.")})
     return value

@@ -1,0 +1,1 @@
+"""Settings that are not secret, which jobs get as environment variables."""
