@@ -12,6 +12,12 @@ from tenants.admin.forms import EditorForm
 from tenants.admin.saving import EditorAdmin
 
 
+def as_typed(sent: str) -> str:
+    """Browsers send CRLF, and a pasted line often brings a line break along."""
+    value = sent.replace("\r\n", "\n")
+    return value if "\n" in value.rstrip("\n") else value.rstrip("\n")
+
+
 class WriteOnlyText(UnfoldAdminTextareaWidget):
     """Has room for a key of many lines, and never sends it back to the browser."""
 
@@ -29,9 +35,7 @@ class SecretForm(EditorForm):
     )
 
     def clean_value(self) -> str:
-        # Browsers send CRLF, and a pasted password often brings a line break along.
-        value = self.cleaned_data["value"].replace("\r\n", "\n")
-        return value if "\n" in value.rstrip("\n") else value.rstrip("\n")
+        return as_typed(self.cleaned_data["value"])
 
     def values(self) -> dict[str, Any]:
         return {name: value for name, value in super().values().items() if value or name != "value"}
