@@ -1,4 +1,4 @@
-"""What a job gets as it starts, and what its agent is told: the package's version, secrets and a token."""
+"""What a job gets as it starts, and what its agent is told: its package, variables, secrets and a token."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from core.db.prepared import prepared
 from jobs import finish, job_tokens, logs, stop_orders
 from jobs.models import Job, JobState, Process, Secret
 from jobs.secrets import encryption
+from jobs.variables import delivery
 
 # Sent with `job` and `briefing`, which receivers in the apps above may add to.
 briefing_prepared = Signal()
@@ -36,6 +37,7 @@ def briefing_for(job: Job) -> dict[str, Any]:
         "stop": stop_orders.deliver(job),  # an order may have come since an answer that was lost
         **equipment(job),
     }
+    delivery.add_to_briefing(job, briefing, delivery.variables_of(job))
     briefing_prepared.send(Job, job=job, briefing=briefing)
     return briefing
 

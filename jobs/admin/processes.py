@@ -14,6 +14,7 @@ from unfold.widgets import UnfoldAdminTextInputWidget
 
 from jobs import actions, commands
 from jobs.admin.command_field import CommandField
+from jobs.admin.log_search import ProcessLogSearchPages
 from jobs.create import MAX_JOBS_AT_ONCE
 from jobs.eligibility import Aim, robots_for
 from jobs.models import Account, Machine, Process, Robot
@@ -76,7 +77,7 @@ class ProcessForm(EditorForm):
 
 
 @admin.register(Process)
-class ProcessAdmin(EditorAdmin):
+class ProcessAdmin(ProcessLogSearchPages, EditorAdmin):
     form = ProcessForm
     fieldsets = (
         (None, {"fields": ("name", "folder", "description")}),
@@ -143,6 +144,8 @@ class ProcessAdmin(EditorAdmin):
 
     def page_buttons(self, request: HttpRequest, obj: Process) -> list[str]:
         buttons = self.row_buttons(request, obj)
+        if self.allows(request, Right.READ_DATA, obj):
+            buttons.append(display.link_button(self.url("search_logs", obj.pk), _("Search logs")))
         if self.allows(request, Right.OPERATE, obj):
             url = reverse("admin:triggers_timetrigger_add", query={"process": obj.pk})
             buttons.append(display.link_button(url, _("Add time trigger")))

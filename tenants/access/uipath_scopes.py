@@ -16,6 +16,7 @@ class Area(models.TextChoices):
     QUEUES = "OR.Queues", gettext_lazy("Queues and items")
     JOBS = "OR.Jobs", gettext_lazy("Jobs and triggers")
     EXECUTION = "OR.Execution", gettext_lazy("Processes")
+    ASSETS = "OR.Assets", gettext_lazy("Variables, and the names of secrets")
     SETTINGS = "OR.Settings", gettext_lazy("Calendars")
     FOLDERS = "OR.Folders", gettext_lazy("Folders")
     MACHINES = "OR.Machines", gettext_lazy("Machines")
@@ -26,7 +27,8 @@ class Area(models.TextChoices):
 ANY_AREA = "OR"  # for a route that every client needs, such as the one that finds a folder
 SERVED = frozenset({DEFAULT, *(area + access for area in Area.values for access in ("", READ, WRITE))})
 # Scripts ask for long lists. These have no route here, which is no reason to refuse a token.
-WITHOUT_ROUTES = re.compile(
+# OR.Assets has, but a client without it is not refused either: most scripts that ask for it read no asset.
+LEFT_OUT = re.compile(
     r"offline_access|OR\.(Administration|Analytics|Assets|Audit|BackgroundTasks|Buckets|Hypervisor|License|ML"
     r"|Monitoring|Tasks|TestDataQueues|TestSetExecutions|TestSets|TestSetSchedules|Webhooks)(\.Read|\.Write)?"
 )
@@ -71,11 +73,13 @@ def granted(held: Collection[str], asked: Iterable[str]) -> list[str]:
             given += held
         elif scope in SERVED and allow(held, scope):
             given.append(scope)
-        elif not WITHOUT_ROUTES.fullmatch(scope):
+        elif not LEFT_OUT.fullmatch(scope):
             message = _("This client does not have the scope %(scope)s. It has: %(held)s.")
             raise ValidationError(message % {"scope": scope[:100], "held": " ".join(held)})
     if not given:
-        raise ValidationError(_("None of these scopes has a route here. Ask for: %s.") % " ".join(held))
+        raise ValidationError(
+            _("None of these scopes opens a route to this client. Ask for: %s.") % " ".join(held)
+        )
     return list(dict.fromkeys(given))
 
 

@@ -7,7 +7,7 @@ from zipfile import ZipFile
 import pytest
 
 from jobs import actions
-from jobs.models import Job, Process, Secret
+from jobs.models import Job, Process, Secret, Variable
 from jobs.robots.machine_keys import issue_key
 from tests.support.browser import signed_in
 from tests.support.packages import write_package
@@ -29,6 +29,7 @@ for item in job.items(job.arguments["queue"]):
             raise BusinessError("No such customer.")
         item.output["double"] = 2 * item.content["n"]
 print("The password is", os.environ["BANK"])
+job.output(client=os.environ["CLIENT"])
 job.output(library=open(os.path.join(orchestrator_robot.__path__[0], "MARK")).read())
 """
 WAITER = "import time; from orchestrator_robot import Job; print('waiting'); time.sleep(600)"
@@ -78,7 +79,7 @@ def test_it_publishes_a_package_and_finishes_the_job_of_a_queue_trigger(robot, w
     queue, secret = world.queue(), world.create(Secret, name="BANK", value="open sesame")
     robot.publish(write_package(tmp_path / "source", CONSUMER, name="consumer"))
     process = Process.objects.get(name="consumer")
-    world.update(process, secrets=[secret])
+    world.update(process, secrets=[secret], variables=[world.create(Variable, name="CLIENT", value="4711")])
     trigger = world.queue_trigger(queue, process, input_arguments={"queue": queue.name})
     world.add_items(queue, 2)
     [job] = world.jobs(trigger)
@@ -86,7 +87,9 @@ def test_it_publishes_a_package_and_finishes_the_job_of_a_queue_trigger(robot, w
     robot.agent.start()
     job = robot.ended(job)
 
-    assert (job.state, job.output_arguments) == ("successful", {"library": "released"}), robot.log(job)
+    outputs = {"client": "4711", "library": "released"}
+    assert (job.state, job.output_arguments) == ("successful", outputs), robot.log(job)
+    assert robot.log(job).startswith("[server] This robot's agent is too old to tell variables from secrets.")
     assert [(item.status, item.output, item.reason) for item in queue.items.order_by("pk")] == [
         ("successful", {"double": 0}, ""),
         ("failed", {}, "No such customer."),

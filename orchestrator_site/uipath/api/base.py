@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 from django.utils.translation import gettext as _
 from rest_framework import serializers, status
@@ -39,6 +39,7 @@ class EntitySet(ScopedViewSet):
     shape: ClassVar[type[Dto]]
     area: ClassVar[str | None] = None  # the scope that Orchestrator's reference asks of a client
     in_folder: ClassVar[bool] = True
+    id_column: ClassVar[str] = "pk"  # breaks ties in every order
     parameters: ClassVar[tuple[str, ...]] = (
         "mandatoryPermissions",
         "atLeastOnePermissions",
@@ -87,6 +88,10 @@ class EntitySet(ScopedViewSet):
     def within_folder(self, rows: QuerySet[Any]) -> QuerySet[Any]:
         return rows.filter(rows.model.in_folders([self.folder.pk]))
 
+    def narrowed(self, condition: Q) -> QuerySet[Any]:
+        """The rows of a list that meet its filter."""
+        return self.get_queryset().filter(condition)
+
     def find(self, among: QuerySet[Any] | None = None, **lookups: Any) -> Any:
         """One of this route's rows, or of others that the caller can see."""
         rows = self.get_queryset() if among is None else self.actor.visible(among)
@@ -132,14 +137,13 @@ class EntitySet(ScopedViewSet):
         return f"{metadata_url(self.request)}#{self.entity}"
 
     def _asked_for(self) -> QuerySet[Any]:
-        rows, options = self.get_queryset(), self._options("filter")
-        if "filter" in options:
-            rows = rows.filter(filters.condition(options["filter"], self.whole_shape))
+        text = self._options("filter").get("filter")
+        rows = self.narrowed(filters.condition(text, self.whole_shape) if text else Q())
         # UiPathOrch sends both `$orderby` and `orderby`, and means the second to break ties.
         query = self.request.query_params
         texts = [query[name] for name in sorted(query) if _option(name) == "orderby" and query[name].strip()]
         order = filters.ordering(",".join(texts), self.whole_shape, rows.model) if texts else []
-        return rows.order_by(*order, "pk")
+        return rows.order_by(*order, self.id_column)
 
     def _options(self, *names: str) -> dict[str, str]:
         given = {_option(name): values[-1].strip() for name, values in self.request.query_params.lists()}

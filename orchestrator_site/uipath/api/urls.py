@@ -8,6 +8,7 @@ from rest_framework.views import APIView
 
 from jobs.job_tokens import USERS_AND_JOBS
 from orchestrator_site.uipath.api import errors, identity
+from orchestrator_site.uipath.api.assets import Assets
 from orchestrator_site.uipath.api.base import EditedSet, EntitySet
 from orchestrator_site.uipath.api.calendars import Calendars
 from orchestrator_site.uipath.api.catalog import Folders, FoldersNavigation, Releases
@@ -67,8 +68,8 @@ SETS = (ProcessSchedules, Calendars, QueueDefinitions, Jobs, Releases, Folders, 
 routes = [
     *(pattern for view in SETS for pattern in entity_set(view)),
     *entity_set(ItemReview, ID_OR_KEY),
-    re_path(r"^odata/?$", ServiceDocument.as_view(sets=(*SETS, QueueItems))),
-    re_path(r"^odata/\$metadata/?$", Metadata.as_view(sets=(*SETS, QueueItems))),
+    re_path(r"^odata/?$", ServiceDocument.as_view(sets=(*SETS, QueueItems, Assets))),
+    re_path(r"^odata/\$metadata/?$", Metadata.as_view(sets=(*SETS, QueueItems, Assets))),
     route(f"ProcessSchedules{DO}SetEnabled", ProcessSchedules, post="set_enabled"),
     route(f"ProcessSchedules{ID}{DO}Activate", ProcessSchedules, post="activate"),
     route(
@@ -99,6 +100,10 @@ routes = [
     route(f"Jobs{DO}StopJobs", Jobs, post="stop_many"),
     route(f"Jobs{DO}RestartJob", Jobs, post="restart"),
     route(f"Jobs{DO}ResumeJob", Jobs, post="resume"),
+    route("Assets", Assets, get="list"),
+    route(r"Assets/\$count", Assets, get="count"),
+    route(f"Assets{DO}GetFiltered", Assets, get="list"),
+    route(f"Assets{DO}GetRobotAssetByNameForRobotKey", Assets, post="by_name"),
     route(f"Releases{DO}ListReleases", Releases, get="list"),
     route(f"Robots{DO}GetConfiguredRobots", Robots, get="list"),
     route(rf"Robots{DO}GetRobotsFromFolder\(folderId={FOLDER_ID}[)]", FolderRobots, get="list"),

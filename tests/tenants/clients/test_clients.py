@@ -259,7 +259,7 @@ def test_nobody_gets_the_secret_of_a_user_whom_they_do_not_manage(world, make):
 
 
 def test_a_client_needs_scopes_of_orchestrators(api):
-    for scopes in ([], ["read"], ["OR.Assets"], "OR.Jobs", None):
+    for scopes in ([], ["read"], ["OR.Buckets"], "OR.Jobs", None):
         assert "scopes" in api.post(CLIENTS, {"name": "Script", "scopes": scopes}).json()
 
 

@@ -1,9 +1,11 @@
 """Written for UiPath's SDK, and for nothing else. It runs as a job, and prints what it saw."""
 
 import json
+import os
 import time
 
 from uipath.platform import UiPath
+from uipath.platform.errors import EnrichedException
 from uipath.platform.orchestrator import CommitType
 
 sdk = UiPath()
@@ -33,5 +35,14 @@ again = sdk.jobs.restart(job_key=waiting.key)
 jobs = sdk.jobs.list(filter="ReleaseName eq 'Unreachable'", orderby="Id desc").items
 seen["jobs"] = [[job.key == again.key, job.state] for job in jobs]
 seen["exists"] = [sdk.jobs.exists(again.key), sdk.jobs.exists("00000000-0000-0000-0000-000000000000")]
+
+seen["url"] = [sdk.assets.retrieve("erp_url").value, os.environ["ERP_URL"]]
+passwords = [sdk.assets.retrieve_credential("BANK"), sdk.assets.retrieve_secret("BANK")]
+seen["passwords"] = [[password, password[::-1]] for password in passwords]
+seen["assets"] = [[each.name, each.value] for each in sdk.assets.list(orderby="Name").items]
+try:
+    sdk.assets.retrieve_credential("UNLISTED")
+except EnrichedException as error:
+    seen["unlisted"] = error.status_code
 
 print("SEEN", json.dumps(seen))

@@ -166,7 +166,7 @@ def test_a_name_in_use_and_a_missing_row_have_orchestrators_numbers(api, schedul
     refused(api.post(URL, schedule), 409, 1001)
     assert api.delete(f"{URL}({key})").status_code == 204
     refused(api.get(f"{URL}({key})"), 404, 1002)
-    refused(api.get("/odata/Assets"), 404, 1002)
+    refused(api.get("/odata/Buckets"), 404, 1002)
 
 
 def test_set_enabled_changes_all_or_none(world, api, ok, refused):

@@ -13,6 +13,7 @@ pytestmark = pytest.mark.slow
 SCRIPT = Path(__file__).with_name("sdk_script.py")
 # The SDK must talk to our server and to nobody else.
 QUIET = ["env", "UIPATH_TELEMETRY_ENABLED=false", "UIPATH_TRACING_ENABLED=false"]
+URL = "https://erp.example/löhne"
 DOUBLE = "from orchestrator_robot import Job; job = Job(); job.output(n=2 * job.arguments['n'])"
 
 
@@ -21,7 +22,13 @@ def test_a_script_written_for_the_sdk_runs_as_a_job(server):
     folder = api.post("folders/", name="Löhne")
     here = {"folder": folder["id"]}
     queue = api.post("queues/", name="Invoices", **here)
-    script = api.post("processes/", name="Script", command=[*QUIET, sys.executable, str(SCRIPT)], **here)
+    api.post("secrets/", name="UNLISTED", value="not for it", **here)
+    listed = {
+        "variables": [api.post("variables/", name="ERP_URL", value=URL, **here)["id"]],
+        "secrets": [api.post("secrets/", name="BANK", value="open sesame", **here)["id"]],
+    }
+    command = [*QUIET, sys.executable, str(SCRIPT)]
+    script = api.post("processes/", name="Script", command=command, **listed, **here)
     api.post("processes/", name="Double", command=[sys.executable, "-c", DOUBLE], **here)
     nowhere = api.post("environments/", name="Empty")["id"]
     api.post("processes/", name="Unreachable", command=["true"], environment=nowhere, **here)
@@ -40,6 +47,10 @@ def test_a_script_written_for_the_sdk_runs_as_a_job(server):
         "child": ["Successful", {"n": 42}],
         "jobs": [[True, "Pending"], [False, "Stopped"]],
         "exists": [True, False],
+        "url": [URL, URL],
+        "passwords": [["********", "emases nepo"]] * 2,
+        "assets": [["BANK", None], ["ERP_URL", URL]],
+        "unlisted": 404,
     }
     [paid] = api.list(f"queues/{queue['id']}/items/", status="successful")
     assert (paid["job"], paid["output"]) == (job["id"], {"paid": True})

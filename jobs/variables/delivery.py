@@ -1,0 +1,29 @@
+"""Handing a job its variables, in a way that its agent understands."""
+
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from jobs import logs
+from jobs.models import Job, Variable
+
+
+def variables_of(job: Job) -> dict[str, str]:
+    return dict(Variable.objects.filter(processes=job.process_id).values_list("name", "value"))
+
+
+def add_to_briefing(job: Job, briefing: dict[str, Any], variables: dict[str, str]) -> None:
+    """An agent of the first release reads only `secrets`. It is known by not offering to watch files."""
+    assert job.robot
+    briefing["variables"] = variables
+    if not variables or job.robot.watches_files:
+        return
+    briefing["secrets"] = variables | briefing["secrets"]
+    sentence = _(
+        "This robot's agent is too old to tell variables from secrets. The job has its variables, "
+        "but their values are masked in this log and in items' reasons. Upgrade the agent."
+    )
+    start = briefing["log_offset"]
+    note = f"\n[server] {sentence}\n" if start else f"[server] {sentence}\n"
+    logs.append(job, start, note)
+    briefing["log_offset"] = start + len(note.encode())
