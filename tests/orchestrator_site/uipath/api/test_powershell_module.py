@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from jobs import actions
+from jobs.models import Variable
 from jobs.packages.publishing import publish
 from queues import claiming
 from queues.models import QueueItem
@@ -276,6 +277,7 @@ def test_add_calendar_date(rows, send):
 
 
 def test_the_metadata_describes_what_every_list_gives(world, items, api, rows, send):
+    world.create(Variable, name="URL", value="https://erp.example")
     world.time_trigger(target="specific_robots", robots=[world.robot()], stop_after_seconds=60)
     edm = {"": "http://docs.oasis-open.org/odata/ns/edm"}
     schema = ElementTree.fromstring(api.get(f"{ROOT}/$metadata").content).find(".//Schema", edm)
