@@ -2,6 +2,7 @@
 
 import os
 import sys
+import traceback
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
@@ -9,20 +10,27 @@ from django.core.management import execute_from_command_line
 from django.db import DatabaseError
 
 from orchestrator_site.home import DEMO_HOME
+from orchestrator_site.management import options, remote
 from orchestrator_site.server import database
 
 
 def main() -> None:
     arguments = sys.argv[1:]
+    if remote.is_asked_for(arguments):
+        sys.exit(remote.main(arguments[0], arguments[1:]))
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "orchestrator_site.settings")
     if arguments[:1] == ["up"] and "--demo" in arguments and not os.environ.get("ORCHESTRATOR_HOME"):
         os.environ["ORCHESTRATOR_HOME"] = str(DEMO_HOME)
     try:
         _run(arguments)
-    except ImproperlyConfigured as error:
-        if "--traceback" in arguments:
-            raise
-        sys.exit(str(error))
+    except Exception as error:
+        if isinstance(error, ImproperlyConfigured) and "--traceback" not in arguments:
+            print(error, file=sys.stderr)
+        else:
+            traceback.print_exc()
+        # To a pipeline, a check's exit code 1 means drift.
+        checking = arguments[:1] == ["apply"] and "--check" in arguments
+        sys.exit(options.CHECK_FAILED if checking else 1)
 
 
 def _run(arguments: list[str]) -> None:

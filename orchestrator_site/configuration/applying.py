@@ -6,10 +6,10 @@ a change holds its locks until the commit.
 """
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from django.core.exceptions import ValidationError
@@ -17,19 +17,29 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from calendars import changes as calendar_changes
-from calendars import includes
 from calendars.models import Calendar
 from calendars.proposals import Proposal
 from core.db import locking, scratch
 from core.errors import NeedsApproval
-from orchestrator_site.configuration import differences, entries, exporting, ordering, rehearsal
+from orchestrator_site.configuration import (
+    differences,
+    entries,
+    exporting,
+    ordering,
+    packages,
+    rehearsal,
+    rights,
+    scope,
+)
 from orchestrator_site.configuration.differences import Change
 from orchestrator_site.configuration.document import Document, Item, Problems
+from orchestrator_site.configuration.pruning import Pruning, Unwanted
 from orchestrator_site.configuration.sections import (
     ANY_TRIGGER,
     CALENDARS,
+    FOLDERS,
+    PROCESSES,
     SECRETS,
-    SECTIONS,
     TENANT,
     TRIGGERS,
     Identity,
@@ -37,6 +47,7 @@ from orchestrator_site.configuration.sections import (
 )
 from tenants import clock, editing
 from tenants.access.actor import Actor
+from tenants.access.rights import Right
 from triggers.models import Trigger
 from triggers.time.fire_on_edit import LongChange
 
@@ -48,39 +59,30 @@ def apply(
     dry_run: bool = False,
     prune: bool = False,
     move_triggers: bool = False,
+    keep_enabled: bool = False,
     warn: Callable[[str], object] | None = None,
 ) -> list[Change]:
-    """Before anything is saved, `warn` is told of each run that the changes put in the past."""
+    """Before anything is saved, `warn` is told what the list of changes does not show."""
+    rights.require_access(actor, document.folder, may_be_new=FOLDERS in document)
     document = ordering.with_upstreams_first(document)
     try:
         with scratch.copy_of(rehearsal.rows_needed(actor, prune=prune)):
-            began, plan = clock.now(), _Run(actor, document, prune, move_triggers)
+            began, plan = clock.now(), _Run(actor, document, prune, move_triggers, keep_enabled)
             plan.make_changes()
             warnings = rehearsal.runs_put_in_the_past(actor, began)
     finally:
         actor.tenant.refresh_from_db()  # The rehearsal may have changed this instance.
     if plan.held and not dry_run:
-        _ask_for_approval(plan.held)
-    for warning in [*warnings, *(str(each.message) for each in plan.held)]:
+        rehearsal.ask_for_approval(plan.held)
+    for warning in [*document.remarks, *plan.remarks, *warnings, *(str(each.message) for each in plan.held)]:
         if warn:
             warn(warning)
     if dry_run or not plan.changes:
         return plan.changes
     with transaction.atomic():
-        run = _Run(actor, document, prune, move_triggers, plan)
+        run = _Run(actor, document, prune, move_triggers, keep_enabled, plan)
         run.make_changes()
     return run.changes
-
-
-def _ask_for_approval(held: list[NeedsApproval]) -> NoReturn:
-    """A file is applied whole or not at all, so the rest of it waits too."""
-    lines = []
-    for each in held:
-        try:
-            lines.append(each.waits_as(each.submit()))
-        except ValidationError as refusal:
-            lines += [*each.messages, *refusal.messages, _("Apply first what this change depends on.")]
-    raise ValidationError([*lines, _("Apply the file again once its requests are approved.")])
 
 
 class _NeedsAFailedEntry(Exception):
@@ -93,6 +95,7 @@ class _Run:
     document: Document
     prune: bool
     move_triggers: bool
+    keep_enabled: bool
     plan: "_Run | None" = None  # the rehearsal, unless this is it
     before: exporting.Configuration = field(default_factory=dict)
     changes: list[Change] = field(default_factory=list)
@@ -100,6 +103,7 @@ class _Run:
     rows: dict[Section, dict[Identity, Any]] = field(default_factory=dict)
     done: set[tuple[Section, Identity]] = field(default_factory=set)
     held: list[NeedsApproval] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
     long_change: LongChange = field(init=False)
 
     def make_changes(self) -> None:
@@ -111,10 +115,11 @@ class _Run:
         if plan:
             self._pass_over_unchanged(plan.changes)
             self._create_early(plan.changes)
-        self._put_and_prune()
+        with nullcontext() if plan else scope.kept_to(self.actor.tenant, self.document.folder):
+            self._put_and_prune()
         self.changes = plan.changes if plan else differences.between(self.before, exporting.read(self.actor))
         if not self.move_triggers:
-            _refuse_if_others_moved(self.changes, self.document)
+            scope.refuse_if_others_moved(self.changes, self.document)
 
     def _pass_over_unchanged(self, changes: list[Change]) -> None:
         listed = {(section, identity) for section, items in self.document.items() for identity in items}
@@ -137,7 +142,9 @@ class _Run:
 
     def _put_and_prune(self) -> None:
         # Triggers go first, so that a renamed one finds its queue free; the rest once nothing uses them.
-        self._prune_triggers()
+        pruning = Pruning(self.actor, self.document, self.problems, self._delete)
+        if self.prune:
+            pruning.triggers()
         for section in (TENANT, *ordering.IN_ORDER):
             items = self.document.get(section, {})
             to_do = [identity for identity in items if (section, identity) not in self.done]
@@ -148,9 +155,8 @@ class _Run:
                 with self.problems.about(section.label(item.key), item.node), suppress(_NeedsAFailedEntry):
                     self._put(section, identity, item)
         self.problems.refuse_if_any()
-        self._prune_triggers()
-        self._prune(*reversed(SECTIONS))
-        self.problems.refuse_if_any()
+        if self.prune:
+            pruning.everything()
 
     def _fire_what_waits(self) -> None:
         if self.plan:
@@ -158,17 +164,41 @@ class _Run:
 
     def _put(self, section: Section, identity: Identity, item: Item, **known: Any) -> None:
         self._fire_what_waits()
-        values = entries.values_of(section, item.fields, item.key, self._find) | known
         row = self.rows[section].get(identity)
+        values = self._values(section, item, row) | known
         if section is CALENDARS:
             row = self._put_calendar(row, values, item)
         elif row is None:
             row = editing.create(self.actor, section.model, **values, **_on_creation(section))
         elif section is TENANT:
-            self._make(lambda actor: editing.update(actor, actor.tenant, **values, move_triggers=True))
-        elif not exporting.same(exporting.entry(section, values), self._stored(section, identity)):
-            self._make(lambda actor: editing.update(actor, row, **values))
+            stored = self.before[TENANT][()]
+            if not exporting.same(stored | exporting.entry(section, values), stored):
+                self._make(lambda actor: editing.update(actor, actor.tenant, **values, move_triggers=True))
+        else:
+            self._update(section, identity, values)
         self.rows[section][identity] = row
+
+    def _values(self, section: Section, item: Item, row: Any) -> dict[str, Any]:
+        values = entries.values_of(section, item.fields, item.key, partial(self._find, section, row))
+        return values | (packages.values_of(item.fields, values, row) if section is PROCESSES else {})
+
+    def _update(self, section: Section, identity: Identity, values: dict[str, Any]) -> None:
+        row, stored = self.rows[section][identity], self._stored(section, identity)
+        # Not passed on even as it is now, since an operator or a fault may switch it until the row is locked.
+        if self.keep_enabled and section in TRIGGERS:
+            stored = {name: value for name, value in stored.items() if name != "enabled"}
+            if values.pop("enabled") != row.enabled:
+                left = _("Left %s enabled.") if row.enabled else _("Left %s disabled.")
+                self.remarks.append(f"{left % section.label(stored)} {_('The file says otherwise.')}")
+        unseen = rights.unseen(self.actor, section, row)
+        seen = {name: [each for each in values[name] if each not in unseen[name]] for name in unseen}
+        wanted = exporting.entry(section, values | seen)
+        if section is PROCESSES:
+            wanted |= packages.entry_of(values.get("package", row.package), values.get("pinned", row.pinned))
+        if not exporting.same(wanted, stored):
+            whole = {name: seen[name] + unseen[name] for name in unseen}
+            self._make(lambda actor: editing.update(actor, row, **values | whole))
+            self.remarks += [effect.message for effect in getattr(row, "effects", ())]
 
     def _stored(self, section: Section, identity: Identity) -> dict[str, Any]:
         row, stored = self.rows[section][identity], self.before[section].get(identity, {})
@@ -199,8 +229,13 @@ class _Run:
             self.held.append(held)
             change(replace(self.actor, approved_by=self.actor.name))
 
-    def _find(self, section: Section, key: dict[str, str]) -> Any:
+    def _find(self, owner: Section, row: Any, section: Section, key: dict[str, str]) -> Any:
+        """What `row` already refers to is found also if the actor cannot see it."""
         identity = section.identity(key)
+        if row and not self.actor.has_everywhere(Right.READ):
+            for named, other in owner.references(row):
+                if (named, named.identity_of(other)) == (section, identity):
+                    return other
         if section is ANY_TRIGGER:
             return self._find_trigger(key, identity)
         if identity in self.rows[section]:
@@ -218,33 +253,7 @@ class _Run:
             raise _NeedsAFailedEntry
         raise entries.missing(ANY_TRIGGER, key, list(triggers.values_list("folder__name", "name")))
 
-    def _prune_triggers(self) -> None:
-        """Followers first. One that stays followed is left, since the file may yet change its followers."""
-        unwanted = self._unwanted(*TRIGGERS)
-        while free := [each for each in unwanted if not each[2].followers.exists()]:
-            unwanted = [each for each in unwanted if each[2].followers.exists()]
-            self._delete(free)
-            self.problems.refuse_if_any()
-
-    def _prune(self, *sections: Section) -> None:
-        for section in sections:
-            unwanted = self._unwanted(section)
-            if section is CALENDARS:  # Each goes before those that it includes.
-                graph = includes.graph_of(self.actor.tenant.pk)
-                unwanted.sort(key=lambda each: len(includes.reached_from(each[2], graph)))
-            self._delete(unwanted)
-
-    def _unwanted(self, *sections: Section) -> list[tuple[Section, Identity, Any]]:
-        """Only of kinds that the file has a section for: a file of triggers alone deletes no process."""
-        return [
-            (section, identity, row)
-            for section in sections
-            if self.prune and section in self.document
-            for identity, row in section.rows(self.actor).items()
-            if identity not in self.document[section]
-        ]
-
-    def _delete(self, rows: list[tuple[Section, Identity, Any]]) -> None:
+    def _delete(self, rows: Unwanted) -> None:
         for section, identity, row in rows:
             with self.problems.about(_("Pruning %s") % section.label(self.before[section][identity])):
                 self._make(partial(editing.delete, obj=row))
@@ -253,17 +262,3 @@ class _Run:
 
 def _on_creation(section: Section) -> dict[str, Any]:
     return {"value_comes_later": True} if section is SECRETS else {}
-
-
-def _refuse_if_others_moved(changes: list[Change], document: Document) -> None:
-    edited = (change for change in changes if change.section in TRIGGERS and change.before and change.after)
-    moved = [
-        change.label
-        for change in edited
-        if "timezone" in change.fields and change.identity not in document.get(change.section, {})
-    ]
-    if moved:
-        message = _("The new time zone would move these too, since they have a calendar: %s.") % ", ".join(
-            moved
-        )
-        raise ValidationError([message, _("List them in the file, or give --move-triggers.")])

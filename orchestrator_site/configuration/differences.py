@@ -24,6 +24,10 @@ class Change:
         return "~" if self.before and self.after else "+" if self.after else "-"
 
     @property
+    def action(self) -> str:
+        return {"+": "create", "~": "update", "-": "delete"}[self.sign]
+
+    @property
     def label(self) -> str:
         return self.section.label(self.after or self.before)
 
@@ -41,7 +45,8 @@ class Change:
                 yield f"    {name}: {self._spelled(self.before, name)} -> {self._spelled(self.after, name)}"
 
     def _spelled(self, entry: dict[str, Any], name: str) -> str:
-        text = one_line(entry[name] if name in entry else self.section.default(name))
+        default = self.section.default(name) if name in self.section.fields else None
+        text = one_line(entry.get(name, default))
         return text if len(text) <= LONGEST_VALUE else text[:LONGEST_VALUE] + "..."
 
     def _dates(self, name: str) -> Iterator[str]:

@@ -61,8 +61,8 @@ def values_of(
         return _referred(column, node, key, find)
 
     names = fields if section is TENANT else section.fields
-    nodes = {name: fields.get(name) for name in names} | {name: _quoted(text) for name, text in key.items()}
-    return each(nodes, value)
+    named = {name: Scalar.of(text, quoted=True) for name, text in key.items()}
+    return each({name: fields.get(name) for name in names} | named, value)
 
 
 def days_of(fields: Mapping[str, Any]) -> list[CalendarDay]:
@@ -121,9 +121,3 @@ def _dates_and_names(node: Any) -> list[tuple[Any, Any]]:
 
 def _known(names: Collection[str]) -> str:
     return " " + _("There are: %s.") % ", ".join(names)
-
-
-def _quoted(text: str) -> Scalar:
-    scalar = Scalar(text)
-    scalar.quoted = True
-    return scalar

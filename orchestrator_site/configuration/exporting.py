@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from datetime import datetime, time
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -9,22 +10,55 @@ from zoneinfo import ZoneInfo
 from django.db.models import Manager, Model
 
 from calendars.models import CalendarDay
-from orchestrator_site.configuration import yaml_writing
-from orchestrator_site.configuration.sections import BY_MODEL, CALENDARS, SECTIONS, TENANT, Identity, Section
+from orchestrator_site.configuration import omissions, rights, yaml_writing
+from orchestrator_site.configuration import packages as package_fields
+from orchestrator_site.configuration.sections import (
+    BY_MODEL,
+    CALENDARS,
+    PROCESSES,
+    SECTIONS,
+    TENANT,
+    Identity,
+    Section,
+)
 from tenants.access.actor import Actor
 
 Configuration = dict[Section, dict[Identity, dict[str, Any]]]
 
 
+@dataclass(frozen=True)
+class Export:
+    text: str
+    notes: list[str]  # on what is not in it, each of one line
+
+
 def export(actor: Actor) -> str:
-    configuration = read(actor)
-    lists = {section.name: list(configuration[section].values()) for section in SECTIONS}
-    return yaml_writing.dump({TENANT.name: configuration[TENANT][()], **lists})
+    return export_with_notes(actor).text
+
+
+def export_with_notes(actor: Actor, *, folder: str | None = None, packages: bool = False) -> Export:
+    rights.require_access(actor, folder)
+    sections = SECTIONS if folder is None else [each for each in SECTIONS if each.in_folder]
+    rows = {
+        section: [row for key, row in section.rows(actor).items() if folder in (None, section.folder_of(key))]
+        for section in sections
+    }
+    left_out = {*(() if packages else package_fields.FIELDS), *(() if folder is None else ["folder"])}
+    head = (
+        {TENANT.name: _entry_of(actor, TENANT, TENANT.rows(actor)[()])}
+        if folder is None
+        else {"folder": folder}
+    )
+    lists = {
+        section.name: [_without(left_out, _entry_of(actor, section, row)) for row in rows[section]]
+        for section in sections
+    }
+    return Export(yaml_writing.dump(head | lists), omissions.notes(actor, rows, folder, packages=packages))
 
 
 def read(actor: Actor) -> Configuration:
     return {
-        section: {identity: _entry_of(section, row) for identity, row in section.rows(actor).items()}
+        section: {identity: _entry_of(actor, section, row) for identity, row in section.rows(actor).items()}
         for section in (TENANT, *SECTIONS)
     }
 
@@ -41,10 +75,20 @@ def same(one: Any, other: Any) -> bool:
     return repr(one) == repr(other)
 
 
-def _entry_of(section: Section, row: Any) -> dict[str, Any]:
+def _entry_of(actor: Actor, section: Section, row: Any) -> dict[str, Any]:
     values = {name: getattr(row, name) for name in section.fields}
-    values |= {name: list(value.all()) for name, value in values.items() if isinstance(value, Manager)}
+    for name, value in values.items():
+        if isinstance(value, Manager):
+            values[name] = [each for each in value.all() if rights.can_see(actor, each)]
+    if section is PROCESSES:
+        return entry(section, values) | package_fields.entry_of(row.package, row.pinned)
     return entry(section, values) | (_days(row.days.all()) if section is CALENDARS else {})
+
+
+def _without(names: set[str], entry: dict[str, Any]) -> dict[str, Any]:
+    if "package" in entry and "package" not in names:  # The package sets the command.
+        names = names | {"command"}
+    return {name: value for name, value in entry.items() if name not in names}
 
 
 def _days(days: Iterable[CalendarDay]) -> dict[str, Any]:

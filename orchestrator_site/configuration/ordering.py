@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
 from graphlib import CycleError, TopologicalSorter
 
 from django.core.exceptions import ValidationError
@@ -13,6 +14,8 @@ from orchestrator_site.configuration.sections import (
     ANY_TRIGGER,
     BY_NAME,
     CALENDARS,
+    PROCESSES,
+    QUEUES,
     SECTIONS,
     Identity,
     Section,
@@ -20,7 +23,9 @@ from orchestrator_site.configuration.sections import (
 from triggers.after.validation import cycle_message
 
 AFTER = BY_NAME["after_triggers"]
-IN_ORDER: tuple[Section, ...] = (*(section for section in SECTIONS if section is not AFTER), AFTER)
+# Queues come before processes, since a process's new version may declare a trigger on a new queue.
+_SWAPPED = {PROCESSES: QUEUES, QUEUES: PROCESSES}
+IN_ORDER: tuple[Section, ...] = (*(_SWAPPED.get(each, each) for each in SECTIONS if each is not AFTER), AFTER)
 
 
 def with_upstreams_first(document: Document) -> Document:
@@ -45,7 +50,9 @@ def _sorted(
         with problems.about(section.label(items[cycle[0]].key), items[cycle[0]].node):
             raise ValidationError({field: explain(["/".join(each) for each in cycle])}) from None
     problems.refuse_if_any()
-    return document | {section: {identity: items[identity] for identity in order if identity in items}}
+    result = copy(document)
+    result[section] = {identity: items[identity] for identity in order if identity in items}
+    return result
 
 
 def _named_by(item: Item, field: str, section: Section) -> list[Identity]:

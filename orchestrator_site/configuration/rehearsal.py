@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
+from typing import Any, NoReturn
 
+from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models import Min, QuerySet
 from django.utils.translation import gettext as _
 
 from calendars.models import CalendarDay
+from core.errors import NeedsApproval
 from core.zones import spell
 from jobs.eligibility import open_jobs
 from jobs.models import LockHolder
@@ -48,6 +50,17 @@ def runs_put_in_the_past(actor: Actor, began: datetime) -> list[str]:
         for each in missed.select_related("trigger").order_by("pk")
         if each.scheduled_for
     ]
+
+
+def ask_for_approval(held: list[NeedsApproval]) -> NoReturn:
+    """A file is applied whole or not at all, so the rest of it waits too."""
+    lines = []
+    for each in held:
+        try:
+            lines.append(each.waits_as(each.submit()))
+        except ValidationError as refusal:
+            lines += [*each.messages, *refusal.messages, _("Apply first what this change depends on.")]
+    raise NeedsApproval([*lines, _("Apply the file again once its requests are approved.")])
 
 
 def _configuration_models() -> set[Any]:

@@ -1,6 +1,6 @@
 """The parts of the file. Their fields are the editors', so a new field is carried unless left out here."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,7 @@ from django.db import models
 from django.db.models import Q
 
 from calendars.models import Calendar
-from jobs.models import Account, Environment, Lock, Machine, Process, Robot, Secret
+from jobs.models import Account, Environment, Lock, Machine, Process, Robot, Secret, Variable
 from queues.models import Queue
 from tenants import editing
 from tenants.access.actor import Actor
@@ -47,7 +47,7 @@ class Section:
         rows = actor.visible(self.model.objects.filter(self.only)).prefetch_related(
             *related, *self.also_fetch
         )
-        by_identity = {self.identity({name: getattr(row, name) for name in self.key}): row for row in rows}
+        by_identity = {self.identity_of(row): row for row in rows}
         return dict(sorted(by_identity.items()))
 
     def identity(self, values: Mapping[str, Any]) -> Identity:
@@ -55,18 +55,43 @@ class Section:
         parts = [str(values[name]) for name in self.key]
         return (parts[0], parts[1].lower()) if self.model is Queue else tuple(parts)
 
+    def identity_of(self, row: Any) -> Identity:
+        return self.identity({name: getattr(row, name) for name in self.key})
+
+    def references(self, row: Any) -> Iterator[tuple["Section", Any]]:
+        """The rows that this one's fields name."""
+        for name, column in self.fields.items():
+            if column.is_relation:
+                value = getattr(row, name)
+                for other in value.all() if column.many_to_many else filter(None, [value]):
+                    yield BY_MODEL[column.related_model], other
+
+    @property
+    def in_folder(self) -> bool:
+        return self.key == IN_FOLDER
+
+    def folder_of(self, identity: Identity) -> str | None:
+        """The name of the folder that the entry is in, or that it is."""
+        return identity[0] if self.in_folder or self.model is Folder else None
+
     def label(self, values: Mapping[str, Any]) -> str:
         return f"{self.model._meta.verbose_name} {'/'.join(str(values[name]) for name in self.key)}".strip()
 
 
 ROBOTS = ("robots__machine", "robots__account")
 TENANT = Section("tenant", Tenant, key=(), left_out=("name",))
+FOLDERS = Section("folders", Folder)
 CALENDARS = Section("calendars", Calendar, also_fetch=("days",))
 SECRETS = Section("secrets", Secret, IN_FOLDER, left_out=("encrypted_value",))
-# Packages are files, which `orchestrator-robot publish` brings; so are the triggers that they declare.
+# An entry names its package and version in fields of its own, which `packages` reads.
 PROCESSES = Section(
-    "processes", Process, IN_FOLDER, ("package", "pinned"), also_fetch=("secrets__folder", "locks")
+    "processes",
+    Process,
+    IN_FOLDER,
+    ("package", "pinned"),
+    also_fetch=("secrets__folder", "variables__folder", "locks", "package"),
 )
+QUEUES = Section("queues", Queue, IN_FOLDER)
 TRIGGERS = tuple(
     Section(
         f"{kind.name}_triggers",
@@ -81,7 +106,7 @@ TRIGGERS = tuple(
 ANY_TRIGGER = Section("triggers", Trigger, IN_FOLDER)  # No file has this section. An upstream is named by it.
 # Each refers only to those above it, except that an after trigger may follow any trigger.
 SECTIONS = (
-    Section("folders", Folder),
+    FOLDERS,
     Section("accounts", Account),
     Section("machines", Machine),
     Section("robots", Robot, key=("machine", "hostname", "account")),
@@ -89,8 +114,9 @@ SECTIONS = (
     Section("locks", Lock),
     CALENDARS,
     SECRETS,
+    Section("variables", Variable, IN_FOLDER),
     PROCESSES,
-    Section("queues", Queue, IN_FOLDER),
+    QUEUES,
     *TRIGGERS,
     Section("maintenance_windows", MaintenanceWindow, also_fetch=("processes__folder",)),
 )

@@ -3,13 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 import yaml
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 MAX_DEPTH = 40
+MAX_PROBLEMS = 100  # listed at once
 MAX_VALUES = 2_000_000  # with aliases counted at their full size
 LOADER = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
 NULLS = {"", "~", "null", "Null", "NULL"}
@@ -22,6 +23,12 @@ LOOKS_LIKE_TEXT = re.compile(r" +#\d")  # YAML reads `Invoice #2` as `Invoice` a
 class Scalar(str):
     line = 0
     quoted = False
+
+    @classmethod
+    def of(cls, text: str, line: int = 0, *, quoted: bool) -> Self:
+        scalar = cls(text)
+        scalar.line, scalar.quoted = line, quoted
+        return scalar
 
 
 class Entry(dict[Scalar, Any]):
@@ -38,7 +45,9 @@ def load(text: str) -> Any:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         hint = _("Indent with spaces, and quote text that has “: ” in it or starts with one of * & @ % `.")
-        raise _at(mark.line + 1 if mark else 1, f"{error.problem}. {hint}") from None
+        if mark and text[max(mark.index - 1, 0) : mark.index + 1] == "${":
+            hint = _('Inside [ ] or { }, put a placeholder in quotes: "${NAME}".')
+        raise at_line(mark.line + 1 if mark else 1, f"{error.problem}. {hint}") from None
     except yaml.YAMLError:
         raise ValidationError(_("The file has a control character, which YAML does not allow.")) from None
 
@@ -55,7 +64,9 @@ class _Reader:
         for event in self.events:
             if isinstance(event, yaml.NodeEvent) and not is_null(node := self._node(event, 0)):
                 if found is not None:
-                    raise _at(_line(event), _("A second document starts here. Remove the “---” above it."))
+                    raise at_line(
+                        _line(event), _("A second document starts here. Remove the “---” above it.")
+                    )
                 found = node
         return found
 
@@ -63,9 +74,9 @@ class _Reader:
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event)
         if depth > MAX_DEPTH:
-            raise _at(_line(event), _("This is nested deeper than the limit of 40 levels."))
+            raise at_line(_line(event), _("This is nested deeper than the limit of 40 levels."))
         if event.tag not in {None, "tag:yaml.org,2002:str"}:
-            raise _at(_line(event), _("YAML reads a leading ! as a tag. Put the text in quotes."))
+            raise at_line(_line(event), _("YAML reads a leading ! as a tag. Put the text in quotes."))
         before = self.values
         self._count(1, event)
         node = self._scalar(event) if isinstance(event, yaml.ScalarEvent) else self._collection(event, depth)
@@ -75,7 +86,9 @@ class _Reader:
 
     def _alias(self, event: Any) -> Any:
         if event.anchor not in self.anchors:
-            raise _at(_line(event), _("There is no anchor &%s. If this is text, quote it.") % event.anchor)
+            raise at_line(
+                _line(event), _("There is no anchor &%s. If this is text, quote it.") % event.anchor
+            )
         node, size = self.anchors[event.anchor]
         self._count(size, event)
         return node
@@ -83,23 +96,24 @@ class _Reader:
     def _count(self, size: int, event: Any) -> None:
         self.values += size
         if self.values > MAX_VALUES:
-            raise _at(_line(event), _("The file has more than the limit of 2,000,000 values."))
+            raise at_line(_line(event), _("The file has more than the limit of 2,000,000 values."))
 
     def _scalar(self, event: Any) -> Scalar:
-        scalar = Scalar(event.value)
-        scalar.line, scalar.quoted = _line(event), bool(event.style or event.tag)
+        scalar = Scalar.of(event.value, _line(event), quoted=bool(event.style or event.tag))
         if scalar.quoted or not scalar:
             return scalar
         if scalar.startswith(CURLY_QUOTES):
-            raise _at(scalar.line, _('%s has curly quotes, which YAML keeps. Use straight ones: "') % scalar)
+            raise at_line(
+                scalar.line, _('%s has curly quotes, which YAML keeps. Use straight ones: "') % scalar
+            )
         if unseen := UNSEEN.search(scalar):
             message = _("“%(text)s” has a %(kind)s. Type it again, or quote it if that is meant.")
-            raise _at(
+            raise at_line(
                 scalar.line, message % {"text": scalar[:100], "kind": unicodedata.name(unseen[0]).lower()}
             )
         if LOOKS_LIKE_TEXT.match(self.lines[event.end_mark.line], event.end_mark.column):
             message = _("YAML drops what follows “%s” as a comment. Quote it all, or put a space after #.")
-            raise _at(scalar.line, message % scalar)
+            raise at_line(scalar.line, message % scalar)
         return scalar
 
     def _collection(self, start: Any, depth: int) -> Any:
@@ -118,7 +132,7 @@ def _refuse_lone_keys(nodes: list[Any]) -> None:
     for key, value in zip(nodes[::2], nodes[1::2], strict=True):
         if isinstance(key, Scalar) and value == "" and not value.quoted:
             message = _("“%s” has no value. Inside { }, put a space after each colon, and quote commas.")
-            raise _at(key.line, message % key)
+            raise at_line(key.line, message % key)
 
 
 def _mapping(nodes: list[Any], line: int) -> Entry:
@@ -126,16 +140,16 @@ def _mapping(nodes: list[Any], line: int) -> Entry:
     entry.line = line
     for key, value in zip(nodes[::2], nodes[1::2], strict=True):
         if not isinstance(key, Scalar):
-            raise _at(line, _("A key must be text. If this is a value with { } in it, quote it."))
+            raise at_line(line, _("A key must be text. If this is a value with { } in it, quote it."))
         if key == "<<" and not key.quoted:
             inherited += value if isinstance(value, list) else [value]
         elif key in entry:
-            raise _at(key.line, _("%s is given twice. Is a “- ” missing before an entry?") % key)
+            raise at_line(key.line, _("%s is given twice. Is a “- ” missing before an entry?") % key)
         else:
             entry[key] = value
     for other in inherited:
         if not isinstance(other, Entry):
-            raise _at(line, _("Only a mapping can be merged with <<."))
+            raise at_line(line, _("Only a mapping can be merged with <<."))
         entry.update({key: value for key, value in other.items() if key not in entry})
     return entry
 
@@ -144,5 +158,5 @@ def _line(event: Any) -> int:
     return event.start_mark.line + 1
 
 
-def _at(line: int, message: str) -> ValidationError:
+def at_line(line: int, message: str) -> ValidationError:
     return ValidationError(_("Line %(line)s: %(message)s") % {"line": line, "message": message})

@@ -1,13 +1,13 @@
 """What the commands that read and write configuration have in common."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.management import BaseCommand, CommandError
 
-from core import tables
+from orchestrator_site.configuration import deploying
+from orchestrator_site.management import options
 
 MAX_FILE_BYTES = 50 * 1024 * 1024
 
@@ -15,23 +15,21 @@ MAX_FILE_BYTES = 50 * 1024 * 1024
 class FileCommand(BaseCommand):
     requires_system_checks = []
 
-    def execute(self, *args: Any, **options: Any) -> Any:
+    def execute(self, *args: Any, **given: Any) -> Any:
+        if given.get("url"):  # `orchestrator` takes that way before it loads any settings.
+            raise CommandError("Use the `orchestrator` command, and spell --url in full.")
         try:
-            return super().execute(*args, **options)
+            return super().execute(*args, **given)
         except ValidationError as error:
             raise CommandError("\n".join(["Nothing was changed.", *error.messages])) from None
         except OSError as error:
             raise CommandError(f"{error.filename}: {error.strerror}.") from None
 
     def read(self, name: str) -> str:
-        with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+        data = options.read_bytes(name, MAX_FILE_BYTES)
         if len(data) > MAX_FILE_BYTES:
             raise CommandError(f"{name} is larger than the limit of 50 MB.")
-        try:
-            return tables.decode(data).removeprefix("\ufeff")
-        except ValidationError:
-            raise CommandError(f"{name} is not text that can be read. Save it as UTF-8.") from None
+        return deploying.text_of(data, name)
 
     def write(self, text: str, output: str | None) -> None:
         if output:

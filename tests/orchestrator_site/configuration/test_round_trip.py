@@ -8,11 +8,12 @@ from django.apps import apps
 from calendars import changes
 from calendars.models import CalendarDay
 from jobs import actions
-from jobs.models import Environment, Job, Lock, Process, Secret
+from jobs.models import Environment, Job, Lock, Process, Secret, Variable
 from jobs.packages import publishing
 from jobs.secrets.editor import encrypt_all_again
 from orchestrator_site.configuration import scalars, yaml_reading, yaml_writing
 from orchestrator_site.configuration.sections import BY_NAME
+from queues.models import Queue
 from tenants import editing, tenancy
 from tenants.models import AuditEntry, Folder
 from tests.support.packages import package
@@ -81,12 +82,21 @@ def furnished(clock, world):
         input_arguments=arguments,
         priority=9,
         secrets=[secret],
+        variables=[world.create(Variable, name="ERP_URL", value="${HOST}/$${x}\n007", **about)],
         locks=[world.create(Lock, capacity=2)],
         **{"retries": 2, "retry_delay_seconds": 5, "retry_backoff": 1.5, "retry_exit_codes": [75, -9]},
         **about,
     )
     retries = {"max_retries": 2, "retry_delay_seconds": 5, "retry_abandoned": True, "unique_reference": True}
-    queue = world.queue(shared_with=[world.folder], **retries, **about)
+    schema = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "$defs": {"amount": {"type": ["number", "null"], "multipleOf": 0.01, "default": None}},
+        "properties": {"total": {"$ref": "#/$defs/amount"}, "no": {"enum": [None, "null", "no"]}, "any": {}},
+        "additionalProperties": False,
+    }
+    queue = world.queue(
+        shared_with=[world.folder], content_schema=schema, retention_days=30, **retries, **about
+    )
     common = {
         **{"process": process, "enabled": False, "input_arguments": {"a": "off"}, "priority": 70, **about},
         **{"calendar": calendar, "account": robot.account, "machine": machine, "hostname": robot.hostname},
@@ -153,6 +163,9 @@ def test_export_apply_to_an_empty_tenant_and_export_gives_the_same_file(furnishe
     assert "Issue a key for machine 007." in said
     assert "Give a value to secret no/ERP_PASSWORD." in said
     assert "hunter2" not in first
+    original, copy = Queue.objects.filter(retention_days=30)
+    assert copy.content_schema == original.content_schema
+    assert [each.value for each in Variable.objects.all()] == ["${HOST}/$${x}\n007"] * 2
     assert Secret.objects.earliest("pk").encrypted_value not in first
 
     entries = AuditEntry.objects.count()
