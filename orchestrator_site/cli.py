@@ -3,6 +3,7 @@
 import os
 import sys
 import traceback
+from io import TextIOWrapper
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
@@ -16,6 +17,9 @@ from orchestrator_site.server import database
 
 def main() -> None:
     arguments = sys.argv[1:]
+    if arguments[:1] == ["apply"] and isinstance(sys.stdout, TextIOWrapper):
+        # A console that lacks a name's letters must not fail an apply that has been saved.
+        sys.stdout.reconfigure(errors="backslashreplace")
     if remote.is_asked_for(arguments):
         sys.exit(remote.main(arguments[0], arguments[1:]))
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "orchestrator_site.settings")

@@ -117,8 +117,8 @@ class ConfigurationFileViewSet(ScopedViewSet):
         self.query(Nothing)  # Otherwise `?dry_run=true` would be passed over, and the file applied.
         if int(self.request.META.get("CONTENT_LENGTH") or 0) > 2 * MAX_UPLOAD_BYTES + FORM_BYTES:
             raise _too_large()
-        _refuse_unclear(self.request.data)
         given = self.read(shape)
+        _refuse_unclear(self.request.data)
         file, values = given.pop("file"), given.pop("values", None)
         options, report = deploying.Options(**given, **fixed), list[str]()
         texts = _text(file), None if values is None else _text(values)

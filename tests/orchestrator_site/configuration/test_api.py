@@ -30,6 +30,7 @@ def finance(commands):
     return Folder.objects.get(name="Finance")
 
 
+@pytest.mark.slow
 def test_a_folders_administrator_does_their_folder_and_no_more(world, commands, finance):
     user = world.user("administrator", finance)
     api = world.api(user)
@@ -64,6 +65,7 @@ def test_a_folders_administrator_does_their_folder_and_no_more(world, commands, 
     assert commands.run("export") == before
 
 
+@pytest.mark.slow
 def test_roles_and_scopes(world, other_world, commands, finance):
     whole = commands.run("export")
     drifted = whole.replace("[pay]", "[pay, all]")
@@ -115,6 +117,7 @@ def test_unclear_or_oversized_requests_change_nothing(api):
     ]:
         assert outcome(send(api, file, route, **fields)) == (400, "invalid"), (route, fields)
     assert api.get(f"{ROUTES}/export/?folder=").status_code == 400
+    assert "file" in api.post(f"{ROUTES}/apply/").json()
     for megabytes in (2, 5):
         assert outcome(send(api, file + " " * megabytes * 2**20)) == (413, "too_large")
     assert "Save it as UTF-8" in send(api, b"\x89PNG\0\0\1").json()["detail"]

@@ -59,8 +59,9 @@ def test_the_worked_pipeline(server, shell, tmp_path):
     api.patch(f"time-triggers/{trigger['id']}/", enabled=False)
     nightly = stage | {"ORCHESTRATOR_TOKEN": reader}
     assert "Left time trigger Finance/Nightly invoices disabled." in shell(check, **nightly)
-    api.patch(f"queues/{queue['id']}/", max_retries=9)
-    assert "max_retries: 9 -> 3" in shell(check, 1, **nightly)
+    api.patch(f"queues/{queue['id']}/", max_retries=9, description="Löhne")
+    drift = shell(check, 1, PYTHONIOENCODING="ascii", **nightly)
+    assert "max_retries: 9 -> 3" in drift and "L\\xf6hne" in drift
     assert "token is wrong" in shell(check, 2, **stage | {"ORCHESTRATOR_TOKEN": "wrong"})
 
     assert "needed where it is applied: calendar BankHoliday." in shell(export, **nightly)
