@@ -1,0 +1,1 @@
+"""Turning crontabs into a file for `orchestrator apply`."""
