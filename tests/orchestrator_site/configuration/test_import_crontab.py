@@ -3,7 +3,7 @@ import random
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
-from itertools import groupby, islice, takewhile
+from itertools import islice, takewhile
 from textwrap import dedent
 from zoneinfo import ZoneInfo
 
@@ -218,10 +218,5 @@ def test_the_times_are_those_of_an_independent_cron_library(commands):
     for number, (expression, zone) in enumerate(zip(expressions, zones, strict=True)):
         for start in (datetime.fromisoformat(each).replace(tzinfo=UTC) for each in STARTS[zone]):
             theirs = (at.astimezone(UTC) for at in CronSim(expression, start.astimezone(ZoneInfo(zone))))
-            # It gives an instant twice where a clock change skips several times. We run once.
-            expected = list(takewhile(lambda at: at.year < 2100, islice(distinct(theirs), RUNS_COMPARED)))
+            expected = list(takewhile(lambda at: at.year < 2100, islice(theirs, RUNS_COMPARED)))
             assert our_times(document, f"jobs: job{number}", start) == expected, (expression, zone, start)
-
-
-def distinct(instants):
-    return (at for at, _same in groupby(instants))
