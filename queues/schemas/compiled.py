@@ -1,0 +1,58 @@
+"""A schema that is ready to judge content."""
+
+import datetime as dt
+import re
+from itertools import islice
+from typing import Any
+
+from jsonschema import FormatChecker, validators
+from referencing import Registry
+
+from queues.schemas.describing import describe
+from queues.schemas.keywords import Faults, Keywords, deadline, watch_clock
+from queues.schemas.parts import Part, Parts
+
+FAULTS_NAMED = 5
+INSTANT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", re.ASCII | re.IGNORECASE)
+
+# Named, so that what is checked does not depend on which other packages are installed.
+FORMATS = FormatChecker(["date", "email", "ipv4", "ipv6", "uuid"])
+
+
+@FORMATS.checks("date-time", raises=ValueError)
+def _is_instant(value: Any) -> bool:
+    return not isinstance(value, str) or bool(
+        INSTANT.fullmatch(value) and dt.datetime.fromisoformat(value.upper())
+    )
+
+
+class Schema:
+    def __init__(self, document: Part) -> None:
+        self.parts = Parts(document)
+        self.keywords = Keywords(self.parts)
+        draft: Any = validators.extend(self.parts.draft, self.keywords.by_name())
+        made: dict[int, Any] = {}
+
+        # The library makes a validator anew for each value, and of its own class if the part has `$schema`.
+        # That would be slow, and would lose our keywords. Every step of a check passes through here.
+        def evolve(validator: Any, schema: Any) -> Any:
+            watch_clock()
+            if id(schema) not in made:
+                made[id(schema)] = draft(schema, format_checker=FORMATS, registry=Registry())
+            return made[id(schema)]
+
+        draft.evolve, draft.descend = evolve, _descend
+        self.validator = draft(document, format_checker=FORMATS, registry=Registry())
+
+    def faults(self, content: Any, until: float) -> list[str]:
+        """The first few ways in which it breaks the schema. Raises TimeoutError at that `thread_time`."""
+        deadline.set(until)
+        found = islice(self.validator.iter_errors(content), FAULTS_NAMED)
+        return list(dict.fromkeys(map(describe, found)))
+
+
+def _descend(validator: Any, instance: Any, schema: Any, path: Any = None, schema_path: Any = None) -> Faults:
+    for fault in validator.evolve(schema=schema).iter_errors(instance):
+        if path is not None:
+            fault.path.appendleft(path)
+        yield fault
