@@ -14,6 +14,7 @@ from django.utils.http import content_disposition_header
 
 FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 ROWS_PER_CHUNK = 500
+CHARACTERS_PER_CHUNK = 256 * 1024
 
 Row = TypeVar("Row")
 
@@ -37,10 +38,15 @@ def in_chunks(rows: Iterable[Row]) -> Iterator[list[Row]]:
 
 
 def csv_chunks(rows: Iterable[Sequence[object]]) -> Iterator[str]:
-    for batch in in_chunks(rows):
+    remaining = iter(rows)
+    for first in remaining:
         chunk = io.StringIO()
         # All quoted, or a spreadsheet that splits on semicolons would find a new cell in "a;=b".
-        csv.writer(chunk, quoting=csv.QUOTE_ALL).writerows(map(safe_cell, row) for row in batch)
+        writer = csv.writer(chunk, quoting=csv.QUOTE_ALL)
+        for row in chain([first], islice(remaining, ROWS_PER_CHUNK - 1)):
+            writer.writerow(map(safe_cell, row))
+            if chunk.tell() > CHARACTERS_PER_CHUNK:
+                break
         yield chunk.getvalue()
 
 

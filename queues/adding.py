@@ -15,7 +15,7 @@ from django.utils.translation import gettext_lazy
 from core.db import bulk, locking
 from core.db.rows import new
 from core.limits import MAX_BULK, YEARS, validate_json_object
-from queues import references
+from queues import content_schema, references
 from queues.models import MAX_REFERENCE, ItemPriority, Queue, QueueItem
 from queues.signals import items_added
 from tenants import clock
@@ -41,6 +41,7 @@ class BulkResult:
 def add_item(actor: Actor, queue: Queue, values: Mapping[str, Any]) -> QueueItem:
     actor.require(Right.OPERATE, queue)
     item = _build(queue, values, clock.now())
+    content_schema.check(queue, item.content)
     _reserve(item, _references_in_use(queue, [values]))
     # This is `item.save()` without compiling its statement anew, which was an eighth of an add's time.
     bulk.insert([item])
@@ -63,9 +64,14 @@ def add_items(
     if len(rows) > MAX_BULK:
         raise ValidationError({"items": _("A bulk add takes at most 15,000 items.")})
     result, now, taken = BulkResult(), clock.now(), _references_in_use(queue, rows)
+    check = content_schema.checker(queue)
     for position, values in enumerate(rows):
         try:
-            result.added.append(_reserve(_build(queue, values, now), taken))
+            item = _build(queue, values, now)
+            check(item.content)
+            result.added.append(_reserve(item, taken))
+        except content_schema.TooSlow:
+            raise
         except ValidationError as error:
             result.failed[position] = error
             if commit == Commit.STOP_ON_FIRST_FAILURE:

@@ -2,6 +2,7 @@ from django.core.exceptions import PermissionDenied
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from queues import content_schema
 from queues.models import ItemStatus, Queue, QueueItem
 from tenants import deletion
 from tenants.access.actor import Actor
@@ -28,7 +29,13 @@ class QueueEditor(Editor[Queue]):
         # Folders that it is shared with use its items; only its own folder changes it.
         actor.require(Right.ADMINISTER, obj.folder)
 
+    def complete(self, edit: Edit[Queue]) -> None:
+        if edit.obj.content_schema == {}:  # as an empty box in the form gives it
+            edit.obj.content_schema = None
+
     def validate(self, edit: Edit[Queue]) -> None:
+        if edit.changes("content_schema"):
+            content_schema.validate_schema(edit.obj.content_schema)
         gained = set(edit.value("shared_with")) - set(edit.before.get("shared_with", []))
         if not all(edit.actor.can(Right.ADMINISTER, folder) for folder in gained):
             raise PermissionDenied(_("You can share a queue only with folders that you administer."))

@@ -29,6 +29,7 @@ LISTED = (
     ItemStatus.FAILED,
     ItemStatus.ABANDONED,
 )
+RARE = ("content_schema", "retention_days")
 COUNTED_ON_ITS_PAGE = 100_000
 LATEST_ITEMS = 10
 
@@ -45,7 +46,10 @@ def _count_column(status: ItemStatus) -> Callable[[Queue], str]:
 
 @admin.register(Queue)
 class QueueAdmin(ReportPages, EditorAdmin):
-    fields = QueueEditor.fields
+    fieldsets = (
+        (None, {"fields": [name for name in QueueEditor.fields if name not in RARE]}),
+        (_("Schema and retention"), {"fields": RARE, "classes": ["collapse"]}),
+    )
     list_display = ("queue", *map(_count_column, LISTED), "its_trigger")
     list_display_links = None
     search_fields = ("name", "description")
@@ -65,6 +69,13 @@ class QueueAdmin(ReportPages, EditorAdmin):
         return queues.prefetch_related("shared_with").annotate(
             trigger_is_visible=Exists(triggers.filter(queue=OuterRef("pk"))), **counts
         )
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> list[Any]:
+        """The rare settings are folded away only while the queue has neither."""
+        fieldsets = super().get_fieldsets(request, obj)
+        if obj and (obj.content_schema or obj.retention_days):
+            fieldsets[-1][1]["classes"] = []
+        return fieldsets
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return self.allows(request, Right.ADMINISTER, obj.folder if obj else None)

@@ -1,5 +1,6 @@
 """The upload page. The browser keeps the file and sends it for each preview, so we store nothing between."""
 
+import json
 from collections.abc import Callable
 from datetime import datetime
 from itertools import islice
@@ -15,11 +16,13 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from queues import content_schema
 from queues.admin.forms import UploadForm
 from queues.api.uploads import ItemChoicesSerializer
 from queues.models import Queue
 from queues.upload import storing
-from queues.upload.table import Column, ItemRow, ItemTable, read_items
+from queues.upload.reader import Column, ItemRow
+from queues.upload.table import ItemTable, read_items
 from tenants.admin import display
 from tenants.admin.forms import posted
 from tenants.admin.tables import ReadingStep
@@ -35,11 +38,11 @@ def respond(
     """The page, with a preview once there is a file. `back` is where to go when the items are added."""
     form = UploadForm(posted(request), request.FILES or None)
     step = ReadingStep(ItemChoicesSerializer, request.POST)
-    context: dict[str, Any] = {"form": form, "step": step}
+    context: dict[str, Any] = {"form": form, "step": step, "queue": queue}
     try:
         if form.is_valid():
-            zone = timezone.get_current_timezone()
-            table = read_items(form.cleaned_data["file"], zone=zone, **step.choices())
+            zone, schema = timezone.get_current_timezone(), content_schema.schema_of(queue)
+            table = read_items(form.cleaned_data["file"], zone=zone, schema=schema, **step.choices())
             step.reading = table.reading
             if "confirmed" in request.GET:
                 context["refusals"] = _store(request, queue, table, form)
@@ -95,7 +98,10 @@ def _first_errors(plan: storing.Plan) -> str:
 
 
 def _cell(row: ItemRow, column: Column) -> str:
-    value = (
-        row.values.get(column.item_field) if column.item_field else row.values["content"].get(column.title)
-    )
-    return display.moment(value) if isinstance(value, datetime) else Truncator(value or "").chars(60)
+    if column.item_field:
+        value = row.values.get(column.item_field, "")
+    else:
+        value = row.values["content"].get(column.key, "") if column.key is not None else "…"
+    if isinstance(value, datetime):
+        return display.moment(value)
+    return Truncator(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).chars(60)

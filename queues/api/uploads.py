@@ -15,9 +15,11 @@ from rest_framework.response import Response
 from calendars.formats.date_text import DateOrder
 from core.tables.reading import Unread
 from jobs.job_tokens import USERS_AND_JOBS
+from queues import content_schema
 from queues.adding import Commit
 from queues.models import Queue
 from queues.upload import storing
+from queues.upload.amounts import DecimalMark
 from queues.upload.columns import Role
 from queues.upload.table import Doubtful, ErrorValues, read_items
 from tenants.access.rights import Right
@@ -33,6 +35,11 @@ class ItemChoicesSerializer(ChoicesSerializer):
     roles = Role
 
     date_order = option(DateOrder, gettext_lazy("Date order"))
+    decimal_mark = option(
+        DecimalMark,
+        gettext_lazy("Decimal mark"),
+        "For numbers such as 1.234, where their column does not show it.",
+    )
     doubtful = option(
         Doubtful,
         gettext_lazy("Doubtful rows"),
@@ -81,7 +88,8 @@ class ItemUploadViewSet(ReadsFiles, ScopedViewSet):
         """Add an item for each row. Times without an offset are in the tenant's zone. A dry run is a 200."""
         queue, asked = self.get_object(), self.read(ItemUploadSerializer)
         choices = ItemChoicesSerializer.take_from(asked)
-        table = read_items(asked["file"], zone=self.actor.tenant.zone, **choices)
+        schema = content_schema.schema_of(queue)
+        table = read_items(asked["file"], zone=self.actor.tenant.zone, schema=schema, **choices)
         act = storing.plan if asked["dry_run"] else storing.store
         plan = act(self.actor, queue, table, asked["commit"])
         reading = table.reading_with(plan.errors)

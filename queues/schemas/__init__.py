@@ -1,1 +1,6 @@
 """JSON Schema, run so that a schema can neither fetch anything nor keep the server busy."""
+
+import re
+
+# What the format "date-time" asks for.
+RFC_3339 = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", re.ASCII | re.IGNORECASE)

@@ -1,19 +1,18 @@
 """A schema that is ready to judge content."""
 
 import datetime as dt
-import re
 from itertools import islice
 from typing import Any
 
 from jsonschema import FormatChecker, validators
 from referencing import Registry
 
+from queues.schemas import RFC_3339
 from queues.schemas.describing import describe
-from queues.schemas.keywords import Faults, Keywords, deadline, watch_clock
+from queues.schemas.keywords import Fault, Faults, Keywords, deadline, watch_clock
 from queues.schemas.parts import Part, Parts
 
 FAULTS_NAMED = 5
-INSTANT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", re.ASCII | re.IGNORECASE)
 
 # Named, so that what is checked does not depend on which other packages are installed.
 FORMATS = FormatChecker(["date", "email", "ipv4", "ipv6", "uuid"])
@@ -22,7 +21,7 @@ FORMATS = FormatChecker(["date", "email", "ipv4", "ipv6", "uuid"])
 @FORMATS.checks("date-time", raises=ValueError)
 def _is_instant(value: Any) -> bool:
     return not isinstance(value, str) or bool(
-        INSTANT.fullmatch(value) and dt.datetime.fromisoformat(value.upper())
+        RFC_3339.fullmatch(value) and dt.datetime.fromisoformat(value.upper())
     )
 
 
@@ -44,6 +43,10 @@ class Schema:
         draft.evolve, draft.descend = evolve, _descend
         self.validator = draft(document, format_checker=FORMATS, registry=Registry())
 
+    def matches(self, pattern: str, name: str) -> bool:
+        """For one of its patterns, and a short name."""
+        return self.parts.patterns[pattern].search(name.encode(errors="replace")) is not None
+
     def faults(self, content: Any, until: float) -> list[str]:
         """The first few ways in which it breaks the schema. Raises TimeoutError at that `thread_time`."""
         deadline.set(until)
@@ -52,7 +55,12 @@ class Schema:
 
 
 def _descend(validator: Any, instance: Any, schema: Any, path: Any = None, schema_path: Any = None) -> Faults:
-    for fault in validator.evolve(schema=schema).iter_errors(instance):
+    if isinstance(schema, bool):
+        watch_clock()
+        faults = [] if schema else [Fault("", validator=None, validator_value=None)]
+    else:
+        faults = validator.evolve(schema=schema).iter_errors(instance)
+    for fault in faults:
         if path is not None:
             fault.path.appendleft(path)
         yield fault

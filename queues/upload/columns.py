@@ -1,6 +1,7 @@
 """Which row of an item table is its header, and what each column is for."""
 
 import re
+from collections.abc import Callable
 
 from django.core.exceptions import ValidationError
 from django.db import models
@@ -58,13 +59,23 @@ def header_of(sheet: Sheet, choices: Choices, reading: FileReading) -> Row | Non
     return guess.row
 
 
-def assign_roles(table: Table, body: list[Row], choices: Choices, reading: FileReading) -> list[int]:
-    """Sets the table's columns. Returns the untitled ones whose values have not been accounted for."""
+def assign_roles(
+    table: Table,
+    body: list[Row],
+    choices: Choices,
+    reading: FileReading,
+    settled: Callable[[str], str | None],
+) -> list[int]:
+    """Sets the table's columns. Returns the untitled ones whose values have not been accounted for.
+
+    `settled` gives the role of a title that does not mean what it usually does.
+    """
     header = table.header
     filled = filled_columns([header, *body] if header else body)
     if (header.filled if header else len(filled)) > MAX_COLUMNS or len(filled) > 2 * MAX_COLUMNS:
         raise ValidationError(_("The file has more than %d columns.") % MAX_COLUMNS)
-    guessed = {column: _role_of(header.cell(column) if header else "", choices) for column in filled}
+    titles = {column: str(header.cell(column)) if header else "" for column in filled}
+    guessed = {column: settled(title) or _role_of(title, choices) for column, title in titles.items()}
     used = set(filled_columns(body)) if table.sheet.hidden_columns else set(filled)
     roles = guessed | without_hidden({at: guessed[at] for at in used}, table.sheet, choices, reading)
     untitled = [
@@ -85,9 +96,14 @@ def assign_roles(table: Table, body: list[Row], choices: Choices, reading: FileR
     return unexplained
 
 
-def _role_of(title: object, choices: Choices) -> str:
+def bare(title: str) -> str:
+    """The same for "Due date", "due_date" and "dueDate"."""
+    return re.sub(r"[\W_]", "", title[:200].casefold())
+
+
+def _role_of(title: str, choices: Choices) -> str:
     """A field that the user gave to one column is not guessed for another."""
-    field = FIELDS.get(re.sub(r"[\W_]", "", str(title)[:100].casefold()))
+    field = FIELDS.get(bare(title))
     return field if field and field not in choices.columns.values() else Role.CONTENT.value
 
 

@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 
 from django.db import transaction
+from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from core.errors import Conflict
 from queues import adding
 from queues.adding import Commit
 from queues.models import Queue
-from queues.upload.table import ItemRow, ItemTable
+from queues.upload.reader import ItemRow
+from queues.upload.table import ItemTable
 from tenants.access.actor import Actor
 
 
@@ -25,6 +28,10 @@ def plan(actor: Actor, queue: Queue, table: ItemTable, commit: str) -> Plan:
     trial = adding.add_items(actor, queue, [row.values for row in readable], Commit.INDEPENDENT, dry_run=True)
     errors = {row.number: " ".join(row.errors) for row in table.rows if row.errors}
     errors |= {readable[at].number: adding.describe(error) for at, error in trial.failed.items()}
+    held = [readable[at].number for at, error in trial.failed.items() if isinstance(error, Conflict)]
+    if table.is_export:
+        advice = _("To add it anew, delete that item first, or give this row another reference.")
+        errors |= {number: f"{errors[number]} {advice}" for number in held}
     accepted = [row for row in readable if row.number not in errors]
     if errors and commit != Commit.INDEPENDENT:
         stop = min(errors) if commit == Commit.STOP_ON_FIRST_FAILURE else 0

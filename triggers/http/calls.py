@@ -21,6 +21,7 @@ from core.limits import validate_json_object
 from jobs import targets
 from jobs.eligibility import open_jobs
 from jobs.models import JobState
+from queues import content_schema
 from queues.models import MAX_REFERENCE
 from tenants import clock
 from triggers.engine import inbox
@@ -82,6 +83,8 @@ def take(trigger: ApiTrigger, headers: Mapping[str, str], values: dict[str, Any]
         )
     else:
         validate_json_object(values | trigger.input_arguments)
+        # The item is added after the answer, which would be too late to tell the caller.
+        content_schema.check(trigger.api_settings.queue, values | trigger.input_arguments)
     _check_limits(trigger)
     reference = mark if len(mark) <= MAX_REFERENCE else key
     event = Event(trigger=trigger, key=key, arguments=values, reference=reference, created_at=clock.now())

@@ -126,7 +126,9 @@ def _add_item(trigger: Any, event: Event, now: datetime) -> Firing:
         event.item_id = adding.add_item(actor, queue, values).pk
     except ValidationError as error:
         event.refusal = adding.describe(error)
-        reason = _("Queue %s refused the item. The list of calls says why.") % queue
+        # Start now is no call, and its item holds nothing that a caller sent.
+        why = _("The list of calls says why.") if event.pk else event.refusal
+        reason = _("Queue %(queue)s refused the item. %(why)s") % {"queue": queue, "why": why}
         message = _("Trigger %(trigger)s added no item. %(why)s") % {"trigger": trigger, "why": reason}
         alerts.report(alerts.Kind.RUN_DROPPED, trigger.pk, trigger, message)
         return history.new_firing(trigger, now, cause=Cause.CALL, outcome=Outcome.ERROR, reason=reason)

@@ -11,7 +11,7 @@ from jobs.job_tokens import USERS_AND_JOBS
 from orchestrator_site.uipath.api.base import EditedSet, ids
 from orchestrator_site.uipath.api.catalog import FolderDto
 from orchestrator_site.uipath.api.derived import Shown, unrecorded
-from orchestrator_site.uipath.api.dto import Dto, Long, Text
+from orchestrator_site.uipath.api.dto import Dto, JsonText, Long, Text
 from queues.models import Queue
 from tenants import editing
 from tenants.access.uipath_scopes import Area
@@ -27,6 +27,7 @@ class QueueFields(Dto):
     MaxNumberOfRetries = serializers.IntegerField(source="max_retries", default=0)
     RetryAbandonedItems = serializers.BooleanField(source="retry_abandoned", default=False)
     EnforceUniqueReference = serializers.BooleanField(source="unique_reference", default=False)
+    SpecificDataJsonSchema = JsonText(source="content_schema", required=False)
 
 
 class QueueRequest(QueueFields):
@@ -39,9 +40,13 @@ class QueueRequest(QueueFields):
 
     def respelled(self, data: Any) -> dict[str, Any]:
         unasked = USUAL_STALE_RETENTION.items()
-        return {
+        given = {
             name: value for name, value in super().respelled(data).items() if (name, value) not in unasked
         }
+        # Null removes the schema. A client that does not mention it leaves it as it is.
+        if given.get("SpecificDataJsonSchema", "") is None:
+            given["SpecificDataJsonSchema"] = ""
+        return given
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if not attrs.pop("AcceptAutomaticallyRetry"):
@@ -80,7 +85,7 @@ class QueueDto(SimpleQueueDto):
     FoldersCount = serializers.SerializerMethodField("folders")
 
     fixed = {
-        **unrecorded("SpecificDataJsonSchema OutputDataJsonSchema AnalyticsDataJsonSchema"),
+        **unrecorded("OutputDataJsonSchema AnalyticsDataJsonSchema"),
         **unrecorded("CreationTime ReleaseId"),
         **{"SlaInMinutes": 0, "RiskSlaInMinutes": 0, "Encrypted": False, "Tags": []},
     }

@@ -3,6 +3,7 @@
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 from rest_framework import serializers
 
@@ -13,6 +14,7 @@ from orchestrator_site.uipath.api.dto import Dto, JsonText, Prioritised, Text
 from orchestrator_site.uipath.api.queue_definitions import QueueRequest
 from orchestrator_site.uipath.importer.answers import Row
 from orchestrator_site.uipath.importer.draft import Draft
+from queues import content_schema
 
 GAP = "TODO"
 BOOKKEEPING = (
@@ -105,7 +107,14 @@ def add_process(draft: Draft, row: Row) -> None:
 
 
 def add_queue(draft: Draft, row: Row) -> None:
-    draft.add("queues", **draft.read(QueueRequest, row))
+    values = draft.read(QueueRequest, row)
+    schema = values.pop("content_schema", None) or None
+    try:
+        content_schema.validate_schema(schema)
+    except ValidationError as error:
+        schema = None
+        draft.note(_("Not carried over: SpecificDataJsonSchema. %s") % " ".join(error.messages))
+    draft.add("queues", **values, content_schema=schema)
     if row.get("FoldersCount") not in (None, 0, 1):
         draft.note(_("It is shared with other folders. List it under one, and the rest in shared_with."))
 
