@@ -49,7 +49,9 @@ IN_FIGURES = {
     "ft",
 }
 UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
-TITLE = re.compile(r"(content|output)(?:\.(.+?))?(?: \((number|boolean|json)\))?", re.IGNORECASE | re.DOTALL)
+TITLE = re.compile(
+    r"(content|output)(?:\.(.+?))?(?: [(（](number|boolean|json)[)）])?", re.IGNORECASE | re.DOTALL
+)
 CSV_DIGITS, XLSX_DIGITS = 10, 15  # that a spreadsheet gives back unrounded
 
 
@@ -65,7 +67,9 @@ KINDS = {str: Kind.TEXT, int: Kind.NUMBER, float: Kind.NUMBER, bool: Kind.BOOLEA
 
 def title_of(part: str, key: str | None, kind: Kind) -> str:
     """As in "content.amount (number)". Without a key, it holds the fields that have no column."""
-    name = "" if key is None else f".{key if _is_plain(key) and not key.endswith(')') else as_json(key)}"
+    name = (
+        "" if key is None else f".{key if _is_plain(key) and not key.endswith((')', '）')) else as_json(key)}"
+    )
     return f"{part}{name}" + ("" if kind is Kind.TEXT else f" ({kind})")
 
 

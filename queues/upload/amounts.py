@@ -22,6 +22,7 @@ CURRENCY = re.compile(
 SIGNED = re.compile(r"(?P<before>[-+]?) *(?P<plain>.*?) *(?P<after>-?)")
 EXPONENT = re.compile(r"(\d(?:[.,]\d+)?)(e[-+]?\d{1,3})", re.IGNORECASE)
 MARKS = str.maketrans("−–’\N{ARABIC DECIMAL SEPARATOR}\N{ARABIC THOUSANDS SEPARATOR}", "--'.'")
+MARKS |= {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF1A)}  # full-width signs and digits
 
 
 class DecimalMark(models.TextChoices):
@@ -65,9 +66,9 @@ def spelled(text: str) -> Amount:
         return Amount({})
     sign = "-" if bracketed or "-" in (found["before"], found["after"]) else ""
     if power := EXPONENT.fullmatch(found["plain"]):
-        # This is how a spreadsheet shortens a long number, whose other digits are then lost.
-        is_rounded = power[2].startswith("E+")
         value = Decimal(sign + power[0].replace(",", "."))
+        # A spreadsheet shortens a long number to 1.23457E+11, and its other digits are then lost.
+        is_rounded = "E+" in power[2] and int(value.as_tuple().exponent) > 0
         return Amount({} if is_rounded else dict.fromkeys(PATTERNS, value))
     meanings = {}
     for mark, pattern in PATTERNS.items():

@@ -13,7 +13,7 @@ from queues.export import download
 from queues.models import QueueItem
 from tenants import editing
 from tenants.models import Folder, RoleAssignment
-from tests.support.browser import signed_in
+from tests.support.browser import assert_usable, signed_in
 from tests.support.samples import exported_rows, saved
 
 EXPORT, LIST = "/api/v1/queue-items/export/", "/admin/queues/queueitem/"
@@ -179,3 +179,22 @@ def test_what_does_not_fit_is_kept_or_refused_and_never_cut(world, api, monkeypa
 def test_an_ordinary_file_is_not_taken_for_an_export(world, api, title):
     upload(api, queue := world.queue(), f"id,status,vendor,{title}\n1,open,'Ann,pdf\n".encode())
     assert queue.items.get().content == {"id": "1", "status": "open", "vendor": "'Ann", title: "pdf"}
+
+
+@pytest.mark.slow
+def test_an_operator_exports_the_list_and_previews_its_upload(world, browse, tmp_path):
+    add(world, queue := world.queue(), {"amount": 12.5, "account": "00420"}, fail=True)
+    world.update(queue, content_schema={"properties": {"amount": {"type": "number"}}}, retention_days=30)
+    page = browse(world.admin, LIST)
+    with page.expect_download() as started:
+        page.get_by_role("link", name="Export xlsx").click()
+    started.value.save_as(file := tmp_path / started.value.suggested_filename)
+
+    page.goto(f"/admin/queues/queue/{queue.pk}/upload/")
+    page.set_input_files("[name=file]", file)
+    page.wait_for_selector("#confirm")
+    page.click("#confirm")
+    page.wait_for_selector("#schema")
+
+    assert_usable(page)
+    assert held(queue)[0] == held(queue)[1]
