@@ -39,8 +39,10 @@ def test_every_way_of_adding_names_the_field_and_the_row(world, api):
     items, odata = f"/api/v1/queues/{queue.pk}/items/", "/odata/Queues/UiPathODataSvc"
     hook = api.post("/api/v1/api-triggers/", {"name": "Shop", "queue": queue.pk}).json()
     one = {"Name": "Invoices", "SpecificContent": BAD}
+    api.post("/api/v1/jobs/", {"process": world.process().pk})
 
     refusals = [
+        world.job_api(world.take(world.robot())).post(items, {"content": BAD}),
         api.post(items, {"content": BAD}),
         bulk := api.post(f"{items}bulk/", {"items": [{"content": GOOD}, {"content": BAD}]}),
         api.post(f"{odata}.AddQueueItem", {"itemData": one}),
