@@ -8,4 +8,5 @@ class JobsConfig(AppConfig):
 
     def ready(self) -> None:
         from jobs import editors, orphans  # noqa: F401 - they register editors and receivers
+        from jobs.files import keeping  # noqa: F401
         from jobs.secrets import editor  # noqa: F401

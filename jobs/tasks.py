@@ -1,6 +1,7 @@
 from celery import shared_task
 
 from jobs import time_limits
+from jobs.files import stored
 from jobs.packages import storage
 from jobs.robots import presence
 
@@ -17,4 +18,6 @@ def fault_lost_jobs() -> None:
 
 @shared_task
 def remove_unused_packages() -> None:
+    """And unused job files. Stored schedules know the task by this name."""
     storage.remove_unused_files()
+    stored.remove_unused_files()

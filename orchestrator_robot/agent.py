@@ -12,6 +12,7 @@ from typing import Any
 from orchestrator_robot import orphans, watching
 from orchestrator_robot.errors import OrchestratorError, Refused, Unavailable
 from orchestrator_robot.execution import Execution, Result
+from orchestrator_robot.files import custody
 from orchestrator_robot.heartbeat import Heartbeat
 from orchestrator_robot.link import Link
 from orchestrator_robot.signals import on_request_to_end
@@ -42,6 +43,7 @@ class Agent:
         with suppress(_Leave):
             self._connect()
             orphans.watch(self._link)
+            custody.take_over_leftovers(self._link)
             watching.start(self._link)
             self._serve()
 
@@ -98,7 +100,7 @@ class Agent:
         self._execution = Execution(job, self._link, self._workplace)
         heartbeat = Heartbeat(self._execution, self._link, self._give_up)
         heartbeat.start()
-        result = self._execution.run()
+        result = self._execution.run(self._give_up)
         heartbeat.finish()
         self._report(job, result)
         self._execution, self._problem = None, result.problem

@@ -11,7 +11,9 @@ from typing import IO, Any
 from urllib.parse import quote
 
 from orchestrator_robot import jobfolder
-from orchestrator_robot.errors import CannotStart, Killed, OrchestratorError
+from orchestrator_robot.errors import CannotStart, Killed, OrchestratorError, Unavailable
+from orchestrator_robot.files.custody import Custody
+from orchestrator_robot.files.sending import GiveUp
 from orchestrator_robot.jobfolder import JobFolder
 from orchestrator_robot.joblog import JobLog
 from orchestrator_robot.link import Link
@@ -49,6 +51,7 @@ class Execution:
         self._runner = Runner(self.log.write)
         self._result = Result()
         self._folder: JobFolder | None = None
+        self._custody: Custody | None = None
 
     def stop(self, strategy: str | None) -> None:
         if strategy == "kill":
@@ -58,7 +61,7 @@ class Execution:
             with suppress(OSError):
                 self._folder.stop_flag.touch()
 
-    def run(self) -> Result:
+    def run(self, give_up: GiveUp | None = None) -> Result:
         """Whatever goes wrong becomes the job's result; the agent goes on."""
         try:
             with ExitStack() as cleanup:
@@ -71,14 +74,15 @@ class Execution:
         except Exception as error:
             logger.exception("Job %s could not be run.", self.job["id"])
             self._fault(f"The robot could not run the job: {error}.")
+        self._hand_in_files(give_up)
         if self._result.error and not self._result.started:
             self._result.problem = self._workplace.problem()
         self.log.close()
         return self._result
 
     def _run(self, cleanup: ExitStack) -> None:
-        path = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="job-", ignore_cleanup_errors=True))
-        self._folder = folder = JobFolder(Path(path))
+        self._custody = Custody.begin(self._link, self.job)
+        self._folder = folder = self._custody.folder
         details = {name: self.job[name] for name in DETAILS} | {"secret_names": list(self.job["secrets"])}
         details |= {name: self.job[name] for name in ("upstream", "upstream_error") if name in self.job}
         folder.write_inputs(self.job["input_arguments"], details)
@@ -104,6 +108,15 @@ class Execution:
         self._result.output_arguments = folder.read_outputs()
         self._result.suspended = folder.suspend_flag.exists()
 
+    def _hand_in_files(self, give_up: GiveUp | None) -> None:
+        """Before the result, so that a job which has ended has its files. They never change that result."""
+        try:
+            if self._custody:
+                self._custody.end(self.log.note, give_up)
+        except Exception as error:
+            logger.exception("The files of job %s could not be sent.", self.job["id"])
+            self.log.note(f"The robot could not send the job's files: {error}.")
+
     def _prepare(self, folder: JobFolder, cleanup: ExitStack) -> tuple[str, Path, dict[str, str]]:
         """The job's Python, its working folder, and the variables that it inherits."""
         if not self.job["package"]:
@@ -117,13 +130,18 @@ class Execution:
     def _build(self, version: CachedVersion) -> None:
         self.log.note("Building the environment of {name} {version}.".format(**self.job["package"]))
         with tempfile.TemporaryFile(dir=version.path) as file:
-            persist(lambda: self._download(file))
+            persist(lambda: self._download(file), self._note_delay)
             archive.unpack(file, version.source)
         version.environment.build(version.source, self._runner)
 
     def _download(self, file: IO[bytes]) -> None:
         self._runner.check_alive()
         self._link.download(self.job, file, self._runner.check_alive)
+
+    def _note_delay(self, error: Unavailable, failures: int) -> bool:
+        if failures == 1:
+            self.log.note(f"{error} The job waits for its package.")
+        return False
 
     def _variables(self, folder: JobFolder) -> dict[str, str]:
         job, url, encoding = self.job, self._link.server.url, self._workplace.output_encoding

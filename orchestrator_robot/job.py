@@ -47,6 +47,13 @@ class Job:
         self._folder.stop_seen_flag.touch()
         return True
 
+    @property
+    def files(self) -> Path:
+        """The folder whose files are kept with the job. In a local try, files/ in the working folder."""
+        folder = self._folder.files if self._folder else Path.cwd() / "files"
+        folder.mkdir(exist_ok=True)
+        return folder
+
     def output(self, **values: Any) -> None:
         """Set output arguments. Those of earlier calls are kept."""
         if self._folder:

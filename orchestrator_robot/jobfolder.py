@@ -20,6 +20,7 @@ class JobFolder:
         self.arguments = path / "input.json"
         self.details = path / "job.json"
         self.outputs = path / "output.json"
+        self.files = path / "files"
         self.stop_flag = path / "stop"
         self.stop_seen_flag = path / "stop-seen"
         self.suspend_flag = path / "suspend"

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from typing import IO, Any
+from urllib.parse import quote
 from uuid import uuid4
 
 from orchestrator_robot.errors import PackageError, Unavailable
@@ -52,6 +53,19 @@ class Link:
 
     def orphan(self, job_id: str, key: str, *, running: bool, killed: bool) -> dict[str, Any]:
         return self._post(f"jobs/{job_id}/orphan/", {"key": key, "running": running, "killed": killed})
+
+    def offer_file(self, job_id: int, about: dict[str, Any]) -> bool:
+        """Returns whether the server wants the file. It does not, if it has it."""
+        return self._post(f"jobs/{job_id}/files/offer/", about)["wanted"]
+
+    def send_file(self, job_id: int, about: dict[str, Any], blocks: Iterator[bytes]) -> None:
+        headers = {f"X-File-{name}": quote(about[name]) for name in ("ticket", "name", "sha256")}
+        headers |= {"Content-Type": "application/octet-stream", "Content-Length": str(about["size"])}
+        self.server.send(f"api/robot/jobs/{job_id}/files/", blocks, headers=headers)
+
+    def add_file_notes(self, job_id: int, ticket: str, text: str) -> bool:
+        """Returns whether the server took them. It does not while the job is running."""
+        return self._post(f"jobs/{job_id}/files/notes/", {"ticket": ticket, "text": text})["taken"]
 
     def watches(self) -> dict[str, Any]:
         return self._post("watches/", {})

@@ -124,6 +124,36 @@ def password_sign_in() -> bool:
     return is_on
 
 
+def bucket() -> dict[str, Any] | None:
+    """The options of the S3 storage, if there is one."""
+    keys = ("ORCHESTRATOR_S3_ACCESS_KEY", "ORCHESTRATOR_S3_SECRET_KEY")
+    endpoint, region = url("ORCHESTRATOR_S3_ENDPOINT", "https", "http"), text("ORCHESTRATOR_S3_REGION")
+    name, _, prefix = text("ORCHESTRATOR_S3_BUCKET").removeprefix("s3://").rstrip("/").partition("/")
+    missing = [key for key in keys if not text(key)]
+    if not (text("ORCHESTRATOR_S3_BUCKET") or endpoint.netloc or region or len(missing) < len(keys)):
+        return None
+    if not re.fullmatch(r"[\w.-]{3,255}(/[\w-][\w.-]*)*/?", f"{name}/{prefix}", re.ASCII):
+        raise ImproperlyConfigured(
+            "To use S3, set ORCHESTRATOR_S3_BUCKET to NAME or NAME/PREFIX, with only letters, digits, dots, "
+            "hyphens and underscores."
+        )
+    if endpoint.username or endpoint.query or not re.fullmatch(r"[A-Za-z0-9.:-]*", endpoint.hostname or ""):
+        raise ImproperlyConfigured(  # without the value, which may hold a key
+            "ORCHESTRATOR_S3_ENDPOINT must look like https://HOST:PORT, with no keys and no underscore in it."
+        )
+    if not re.fullmatch(r"([A-Za-z0-9]+(-[A-Za-z0-9]+)*)?", region):
+        raise ImproperlyConfigured(f"ORCHESTRATOR_S3_REGION must look like eu-west-1, not {region!r}.")
+    if len(missing) == 1 or (missing and endpoint.netloc):  # Only on AWS can a host have a role instead.
+        raise ImproperlyConfigured(f"S3 also needs {' and '.join(missing)}.")
+    require_extra("storages", "S3", "s3")
+    options = {"bucket_name": name, "location": prefix, "endpoint_url": endpoint.geturl() or None}
+    options |= {"region_name": region or None}
+    if missing:
+        return options
+    own_keys = {"access_key": text(keys[0]), "secret_key": text(keys[1])}
+    return options | own_keys | {"security_token": None, "session_profile": None}
+
+
 def broker() -> str:
     if text("CELERY_BROKER_URL") in {"", "memory://"}:
         return MEMORY_BROKER
@@ -163,9 +193,9 @@ def database(home: Path) -> dict[str, Any]:
     return given | {"OPTIONS": _postgresql_options() | given.get("OPTIONS", {}), "CONN_HEALTH_CHECKS": True}
 
 
-def require_extra(module: str, purpose: str) -> None:
+def require_extra(module: str, purpose: str, extra: str = "production") -> None:
     if find_spec(module) is None:
-        raise ImproperlyConfigured(f"{purpose} needs the production extra: install orchestrator[production].")
+        raise ImproperlyConfigured(f"{purpose} needs the {extra} extra: install orchestrator[{extra}].")
 
 
 def _given_database() -> dict[str, Any] | None:

@@ -1,5 +1,6 @@
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 from orchestrator_site import environment as env
 from orchestrator_site.home import DEFAULT_HOME, prepared, stored_key
@@ -112,6 +113,13 @@ TEMPLATES = [
 
 DATABASES = {"default": env.database(ORCHESTRATOR_HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+STORAGES: dict[str, dict[str, Any]] = {
+    "default": {"BACKEND": "core.storage.disk.DataFolder"},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+if _bucket := env.bucket():
+    STORAGES["bucket"] = {"BACKEND": "core.storage.s3.Bucket", "OPTIONS": _bucket}
 
 AUTH_USER_MODEL = "tenants.User"
 AUTH_PASSWORD_VALIDATORS = [

@@ -6,6 +6,7 @@ from rest_framework.negotiation import DefaultContentNegotiation
 
 # Routes are tried in order, so the busiest come first.
 api = [path("", include(f"{app}.api.urls")) for app in ("queues", "jobs", "triggers", "calendars", "tenants")]
+api.append(path("", include("jobs.api.files")))
 schema = SpectacularAPIView.as_view(content_negotiation_class=DefaultContentNegotiation)
 
 urlpatterns = [
@@ -15,6 +16,7 @@ urlpatterns = [
     path("api/schema/", schema, name="schema"),
     path("api/docs/", SpectacularSwaggerSplitView.as_view(), name="api-docs"),
     path("api/robot/", include("jobs.robots.protocol")),
+    path("api/robot/", include("jobs.files.protocol")),
     path("api/robot/", include("triggers.file.protocol")),
     path("api/hooks/", include("triggers.http.views")),
     path("api/feeds/", include("triggers.feeds.views")),

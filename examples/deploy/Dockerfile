@@ -7,7 +7,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 RUN --mount=type=bind,target=/source \
-    pip install --no-cache-dir --constraint /source/requirements.lock '/source[production]'
+    pip install --no-cache-dir --constraint /source/requirements.lock '/source[production,s3]'
 
 RUN useradd --system --create-home orchestrator && install -d -o orchestrator -m 700 /data
 USER orchestrator

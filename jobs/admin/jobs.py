@@ -13,6 +13,7 @@ from core.db import text_search
 from core.errors import Conflict
 from jobs import actions, logs, restarts
 from jobs.admin import job_list, job_page
+from jobs.admin.job_files import FilePages, files_of
 from jobs.admin.log_search import LogSearchPages
 from jobs.holds import locks
 from jobs.models import ON_A_ROBOT, Job, JobState, StopStrategy
@@ -55,7 +56,7 @@ def _why_not_stopped(job: Job) -> object:
 
 
 @admin.register(Job)
-class JobAdmin(LogSearchPages, ShowingAdmin):
+class JobAdmin(FilePages, LogSearchPages, ShowingAdmin):
     data_fields = ("input_arguments", "output_arguments")
     list_display = (
         job_list.name,
@@ -142,6 +143,7 @@ class JobAdmin(LogSearchPages, ShowingAdmin):
             may_operate=self.allows(request, Right.OPERATE, job),
             held_by=job_page.links_to(actor_of(request), job.hold),
             **attempts,
+            **files_of(job),
             **_items_of(request, job),
         )
 

@@ -1,13 +1,17 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO, Any
 
 from django import forms
 from django.contrib import admin, messages
+from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminFileFieldWidget
 
+from core.storage import StorageUnavailable
 from jobs.models import Package
 from jobs.packages import held, publishing
 from jobs.packages.effects import NotAgreed
@@ -92,7 +96,8 @@ class PackageAdmin(DeletingAdmin):
             return self._take_answer(request)
 
         def publish(values: dict[str, Any]) -> HttpResponse:
-            return self._publish_or_ask(request, values["file"], values["folder"], agreed="")
+            with _outage_as_refusal():
+                return self._publish_or_ask(request, values["file"], values["folder"], agreed="")
 
         sent = (request.POST, request.FILES) if request.method == "POST" else ()
         form = UploadForm(_folders(request), *sent, initial=self.get_changeform_initial_data(request))
@@ -108,7 +113,7 @@ class PackageAdmin(DeletingAdmin):
             messages.info(request, _("Nothing was published."))
             return redirect(self.url("changelist"))
         folder = by_id(_folders(request), request.POST.get("folder", ""))
-        with held.take(actor, ticket) as file:
+        with _outage_as_refusal(), held.take(actor, ticket) as file:
             return self._publish_or_ask(request, file, folder, request.POST.get("agreed", ""))
 
     def _publish_or_ask(
@@ -127,6 +132,14 @@ class PackageAdmin(DeletingAdmin):
         for effect in done.effects:
             messages.info(request, effect.message)
         return redirect(self.url("changelist"))
+
+
+@contextmanager
+def _outage_as_refusal() -> Iterator[None]:
+    try:
+        yield
+    except StorageUnavailable as error:
+        raise ValidationError(_("%s Nothing was published.") % error) from None
 
 
 def _folders(request: HttpRequest) -> QuerySet[Folder]:

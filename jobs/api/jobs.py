@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import status
@@ -10,6 +11,7 @@ from rest_framework.response import Response
 
 from jobs import actions, logs, restarts
 from jobs.api import serializers
+from jobs.api.files import JobFileSerializer
 from jobs.eligibility import Aim
 from jobs.holds import locks
 from jobs.job_tokens import USERS_AND_JOBS
@@ -19,6 +21,7 @@ from tenants.api.base import HistoryViewSet
 from tenants.api.filters import Filters, IdFilter, InstantFilter
 from tenants.api.idempotency import idempotent
 from tenants.api.reasons import ReasonSerializer
+from tenants.api.strict import Nothing
 
 
 class JobFilters(Filters):
@@ -41,6 +44,7 @@ class JobViewSet(HistoryViewSet):
     queryset = Job.objects.prefetch_related("folder", "process")
     serializer_class = serializers.JobSerializer
     filterset_class = JobFilters
+    ordering = "-id"
     ordering_fields = ("created_at", "ended_at", "priority")
     search_fields = ("process_name", "trigger_name", "hostname")
 
@@ -123,6 +127,17 @@ class JobViewSet(HistoryViewSet):
         job = self.get_object()
         self.actor.require(Right.READ_DATA, job)
         return HttpResponse(logs.read(job)[0], content_type="text/plain; charset=utf-8")
+
+    @extend_schema(responses=JobFileSerializer(many=True), filters=False)
+    @action(["GET"], detail=True, right=Right.READ_DATA, ordering="id", ordering_fields=())
+    def files(self, request: Request, pk: str) -> Response:
+        """What the job left in its files/ folder. An agent of version 0.1.0 sends none."""
+        self.query(Nothing)
+        page = self.paginate_queryset(
+            self.permitted(get_object_or_404(self.get_queryset(), pk=pk)).files.all()
+        )
+        shown = JobFileSerializer(page, many=True, context=self.get_serializer_context())
+        return self.get_paginated_response(shown.data)
 
     def _start(self, **asked: Any) -> list[Job]:
         account, machine = asked.get("account"), asked.get("machine")

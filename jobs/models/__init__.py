@@ -1,5 +1,6 @@
 from jobs.models.fleet import Account, Environment, Machine, Robot, RobotState
 from jobs.models.job import ON_A_ROBOT, RUNNING, WANTING_A_ROBOT, Job, JobState, LogChunk, StopStrategy
+from jobs.models.job_file import JobFile
 from jobs.models.lock import Lock, LockHolder
 from jobs.models.package import Package
 from jobs.models.process import PRIORITY_RANGE, Process
@@ -14,6 +15,7 @@ __all__ = [
     "Account",
     "Environment",
     "Job",
+    "JobFile",
     "JobState",
     "Lock",
     "LockHolder",

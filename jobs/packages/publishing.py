@@ -47,11 +47,11 @@ def publish_and_report(
     actor.require(Right.ADMINISTER, folder)
     package = _read(file)
     package.folder, package.published_by = folder, actor.name
-    with storage.draft_of(file) as draft, transaction.atomic():
+    with storage.staged(package, file) as keep_file, transaction.atomic():
         publication = _release(actor, package)
         if agreed is not None:
             require_agreement(publication.effects, agreed)
-        storage.keep(draft, package)
+        keep_file()
     return publication
 
 

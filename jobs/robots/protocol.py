@@ -1,5 +1,6 @@
 """The routes that agents call, with a machine key."""
 
+from contextlib import suppress
 from typing import Any, cast
 
 from django.db.models import QuerySet
@@ -250,9 +251,10 @@ class DownloadPackage(AgentView):
     def get(self, request: Request, pk: int) -> FileResponse:
         """A machine gets only the packages of jobs that it is running."""
         job = get_object_or_404(Job, pk=pk, robot__machine=self.machine, state__in=ON_A_ROBOT)
-        if job.package is None or not (file := storage.path_of(job.package)).exists():
-            raise NotFound(_("The server has lost this package's file. Publish it again."))
-        return FileResponse(file.open("rb"))
+        with suppress(FileNotFoundError):
+            if job.package:
+                return FileResponse(storage.read(job.package), content_type="application/zip")
+        raise NotFound(_("The server has lost this package's file. Publish it again."))
 
 
 class Disconnect(AgentView):

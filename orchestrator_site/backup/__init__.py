@@ -1,1 +1,1 @@
-"""A backup is one zip: a snapshot of the database, and the data folder's keys and packages."""
+"""A backup is one zip: a snapshot of the database, the data folder's keys, the packages and job files."""

@@ -2,10 +2,8 @@
 
 import json
 import os
-import re
 import tempfile
 import zlib
-from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
@@ -15,42 +13,51 @@ from django.core.management import CommandError
 from django.db import connection
 
 from orchestrator_site import environment
-from orchestrator_site.backup import snapshots, unfinished
+from orchestrator_site.backup import snapshots, stored_files, unfinished
 from orchestrator_site.home import stored_key
 from orchestrator_site.server import database
 from tenants import clock
 
 FORMAT = 1
 MANIFEST, SNAPSHOT = "manifest.json", "database"
-DATA_FILE = re.compile(r"secret-key|encryption-keys|packages/[0-9a-f]+\.zip")
+KEYS = ("secret-key", "encryption-keys")
 
 
-def write(file: Path) -> None:
-    """The file appears whole or not at all, and only its owner can read it."""
+def write(file: Path) -> list[str]:
+    """The file appears whole or not at all, and only its owner can read it.
+
+    Returns the packages and job files that the database names and storage lacks.
+    """
+    wanted = stored_files.names_in_use()
     manifest = {"format": FORMAT, "database": connection.vendor, "made_at": clock.now().isoformat()}
     with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
         snapshot, draft = Path(scratch, SNAPSHOT), Path(scratch, "draft")
-        snapshots.dump(snapshot)  # first: a package is on disk before any row names it
+        snapshots.dump(snapshot)  # first: a file is stored before any row names it
         draft.touch(0o600)
         with draft.open("wb") as stream:
             with ZipFile(stream, "w", ZIP_DEFLATED, compresslevel=1) as archive:
                 archive.writestr(MANIFEST, json.dumps(manifest))
                 archive.write(snapshot, SNAPSHOT)
-                _add_data_files(archive)
+                _add_keys(archive)
+                missing = wanted - stored_files.add_to(archive)
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(file)
+    return sorted(missing and missing & stored_files.names_in_use())
 
 
 def restore(file: Path) -> datetime:
     """Returns when the backup was made. If an unfinished restore has loaded it already, that stands."""
     loaded = set(connection.introspection.table_names()) - {unfinished.TABLE}
     with tempfile.TemporaryDirectory(dir=settings.ORCHESTRATOR_HOME) as scratch:
-        made_at, data_files = _unpack(file, Path(scratch))
+        made_at, keys = _unpack(file, Path(scratch))
         if loaded and unfinished.backup_made_at() != made_at:
             advice = "restore into a new database or data folder"
             raise CommandError(f"The database {database.describe()} is not empty: {advice}.")
-        for name in data_files:  # first, so that no database is left without its keys
+        # These come first, so that no database is left without its files or its keys.
+        with ZipFile(file) as archive:
+            stored_files.restore_from(archive)
+        for name in keys:
             _move_home(Path(scratch, name), name)
         _use_restored_key()
         if not loaded:
@@ -59,12 +66,10 @@ def restore(file: Path) -> datetime:
     return made_at
 
 
-def _add_data_files(archive: ZipFile) -> None:
-    home = settings.ORCHESTRATOR_HOME
-    for path in sorted([*home.glob("*"), *home.glob("packages/*")]):
-        if DATA_FILE.fullmatch(name := path.relative_to(home).as_posix()):
-            with suppress(FileNotFoundError):  # a package that nothing uses may just have been removed
-                archive.write(path, name, ZIP_STORED)
+def _add_keys(archive: ZipFile) -> None:
+    for name in KEYS:
+        if (path := settings.ORCHESTRATOR_HOME / name).exists():
+            archive.write(path, name, ZIP_STORED)
 
 
 def _unpack(file: Path, folder: Path) -> tuple[datetime, list[str]]:
@@ -72,11 +77,13 @@ def _unpack(file: Path, folder: Path) -> tuple[datetime, list[str]]:
     try:
         with ZipFile(file) as archive:
             made_at = _read_manifest(archive)
-            data_files = [name for name in archive.namelist() if DATA_FILE.fullmatch(name)]
-            archive.extractall(folder, [SNAPSHOT, *data_files])
+            keys = [name for name in archive.namelist() if name in KEYS]
+            archive.extractall(folder, [SNAPSHOT, *keys])
+            if damaged := archive.testzip():
+                raise BadZipFile(damaged)
     except (BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError):
         raise CommandError(f"{file} is damaged, or was not made by `orchestrator backup`.") from None
-    return made_at, data_files
+    return made_at, keys
 
 
 def _read_manifest(archive: ZipFile) -> datetime:
@@ -90,9 +97,8 @@ def _read_manifest(archive: ZipFile) -> datetime:
 
 def _move_home(unpacked: Path, name: str) -> None:
     target = settings.ORCHESTRATOR_HOME / name
-    target.parent.mkdir(mode=0o700, exist_ok=True)
     unpacked.chmod(0o600)
-    if target.exists() and target.parent == settings.ORCHESTRATOR_HOME:
+    if target.exists():
         _keep_aside(target, unpacked.read_bytes())
     unpacked.replace(target)
 

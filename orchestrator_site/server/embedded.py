@@ -16,6 +16,7 @@ from waitress.server import create_server
 from jobs.robots.long_poll import room
 from orchestrator_robot.signals import on_request_to_end
 from orchestrator_site.celery import app
+from orchestrator_site.server import storage
 from orchestrator_site.server.request_threads import ThreadsOnDemand
 from tenants import heartbeats
 
@@ -51,6 +52,7 @@ def wait_for(stop: threading.Event) -> None:
 def web(listener: socket.socket) -> Iterator[None]:
     from orchestrator_site.wsgi import application  # importing it starts the web heartbeat
 
+    storage.check()
     server = create_server(
         application,
         sockets=[listener],

@@ -14,6 +14,7 @@ from gunicorn.app.base import BaseApplication
 from gunicorn.http import message
 
 from jobs.robots.long_poll import room
+from orchestrator_site.server import storage
 
 KEPT_ALIVE = 1000
 LONGEST_REQUEST_LINE = 256 * 1024  # as in waitress; it holds the longest $filter, percent-encoded
@@ -23,6 +24,7 @@ logger = logging.getLogger(__name__)
 
 class Gunicorn(BaseApplication):
     def __init__(self, listener: socket.socket, workers: int) -> None:
+        storage.check()
         threads = room.open(settings.MAX_WAITING_ROBOTS["gunicorn"])
         # Every waiting robot is an open file, and the usual soft limit is 1,024.
         _soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)

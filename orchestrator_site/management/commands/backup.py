@@ -5,13 +5,14 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import connection
 
+from core.storage import StorageUnavailable
 from orchestrator_site import environment
 from orchestrator_site.backup import archive, unfinished
 from orchestrator_site.server import database
 
 
 class Command(BaseCommand):
-    help = "Write the database, the keys and the packages to one file. The server may keep running."
+    help = "Write the database, keys, packages and job files to one file. The server may keep running."
     requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -26,10 +27,17 @@ class Command(BaseCommand):
         if file.exists():
             raise CommandError(f"{file} exists already: name a new file.")
         try:
-            archive.write(file)
+            missing = archive.write(file)
+        except StorageUnavailable as error:
+            raise CommandError(f"{error} No backup was written.") from error
         except OSError as error:
             raise CommandError(f"Cannot write {file} ({error.strerror}).") from error
         self.stdout.write(f"Wrote {file}. It holds keys: keep it private.")
+        if missing:
+            self.stderr.write(
+                f"It lacks packages or job files that are not in storage: {len(missing)}, such as "
+                f"{missing[0]}. If the server uses a bucket, set the same ORCHESTRATOR_S3_ variables here."
+            )
         if settings.ENCRYPTION_KEYS:
             self.stdout.write("ORCHESTRATOR_ENCRYPTION_KEYS is not in it: back that up too.")
         if environment.text("ORCHESTRATOR_SECRET_KEY"):

@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser, call_command
 
+from core.storage import StorageUnavailable
 from orchestrator_site.backup import aftermath, archive
 from orchestrator_site.server import database
 
@@ -21,6 +22,8 @@ class Command(BaseCommand):
         database.require_reachable()
         try:
             made_at = archive.restore(file)
+        except StorageUnavailable as error:
+            raise CommandError(f"{error} Mend that, and run this command again.") from error
         except OSError as error:
             raise CommandError(f"Cannot restore {file} ({error.strerror}).") from error
         try:

@@ -1,0 +1,1 @@
+"""What jobs leave in their files/ folder, and the upkeep of the storage that packages share."""
