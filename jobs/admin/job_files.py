@@ -27,7 +27,8 @@ class FilePages:
 def files_of(job: Job) -> dict[str, Any]:
     """The page never says that a job left no files: the server knows only what it was sent."""
     files, note = job.files.order_by("name", "pk"), ""
-    if job.robot and not job.robot.watches_files:  # Both came with the same version of the agent.
+    # Watching folders and sending files came with the same version of the agent.
+    if job.robot and not job.robot.watches_files and not files:
         note = _("Its robot's agent is too old to send the files that a job leaves.")
     elif job.outcome_unknown:
         note = _("Any files that it leaves arrive once its script has ended and its robot is back.")

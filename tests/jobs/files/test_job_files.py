@@ -114,9 +114,13 @@ def test_files_download_as_attachments_and_only_real_images_are_shown(world, api
         3,
         False,
     )
-    assert "too old to send" in page
+
+
+def test_the_page_says_when_an_agent_cannot_send_files(world):
+    pages, url = signed_in(world.admin), f"/admin/jobs/job/{working_agent(world)[1].pk}/change/"
+    assert "too old to send" in pages.get(url).text
     Robot.objects.update(watches_files=True)
-    assert "too old to send" not in pages.get(f"/admin/jobs/job/{job.pk}/change/").text
+    assert "too old to send" not in pages.get(url).text
 
 
 def test_only_those_who_may_read_the_jobs_data_get_its_files(world, other_world, job):
