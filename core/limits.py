@@ -12,6 +12,8 @@ MAX_BULK = 15_000  # items in one add
 MAX_REASON = 2000  # characters, in an audit entry
 YEARS = range(1900, 3000)
 
+SCALARS = frozenset((str, int, float, bool, type(None)))
+
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 
@@ -36,6 +38,8 @@ def encoded_size(value: Any) -> int:
 
 
 def _check_depth(value: dict[str, Any]) -> None:
+    if SCALARS.issuperset(map(type, value.values())):  # as in most items, of which an add may have 15,000
+        return
     level: list[Any] = [value]
     for _depth in range(MAX_JSON_DEPTH):
         level = [

@@ -35,7 +35,7 @@ def revoke(jobs: QuerySet[Job]) -> None:
 
 
 class JobTokenAuthentication(BearerAuthentication):
-    """Only routes that list it take job tokens: those of queues, items and jobs."""
+    """Only routes that list it take job tokens: those of queues, items, jobs and assets."""
 
     def authenticate(self, request: Request) -> tuple[Caller, Actor] | None:
         token = self.credential(request)

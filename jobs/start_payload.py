@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
 from django.dispatch import Signal
 
-from core.db.prepared import prepared
+from core.db import sql
 from jobs import finish, job_tokens, logs, stop_orders
-from jobs.models import Job, JobState, Process, Secret
+from jobs.models import Job, JobState, Secret
 from jobs.secrets import encryption
 from jobs.variables import delivery
 
@@ -79,8 +78,10 @@ def _secrets(job: Job) -> dict[str, str]:
     return {secret.name: encryption.value_of(secret) for secret in _secrets_of(process_id=job.process.pk)}
 
 
-@prepared
-def _secrets_of(process_id: int) -> QuerySet[Secret]:
-    return Secret.objects.filter(
-        pk__in=Process.secrets.through.objects.filter(process=process_id).values("secret")
-    )
+_SECRET = sql.Columns(Secret, "secret")
+_secrets_of = sql.Query(
+    "secrets_of_process",
+    f"""SELECT {_SECRET} FROM jobs_secret secret JOIN jobs_process_secrets link ON link.secret_id = secret.id
+    WHERE link.process_id = :process_id ORDER BY name""",
+    _SECRET,
+)

@@ -6,7 +6,6 @@ from rest_framework.negotiation import DefaultContentNegotiation
 
 # Routes are tried in order, so the busiest come first.
 api = [path("", include(f"{app}.api.urls")) for app in ("queues", "jobs", "triggers", "calendars", "tenants")]
-api.append(path("", include("jobs.api.files")))
 schema = SpectacularAPIView.as_view(content_negotiation_class=DefaultContentNegotiation)
 
 urlpatterns = [

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
+from uuid import uuid4
 
 from django.core.exceptions import ValidationError
 from django.db import models, transaction
@@ -13,7 +14,6 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from core.db import bulk, locking
-from core.db.rows import new
 from core.limits import MAX_BULK, YEARS, validate_json_object
 from queues import content_schema, references
 from queues.models import MAX_REFERENCE, ItemPriority, Queue, QueueItem
@@ -37,12 +37,23 @@ class BulkResult:
     failed: dict[int, ValidationError] = field(default_factory=dict)  # by position, from 0
 
 
+@dataclass
+class Stored:
+    """What a bulk add did. A dry run has no ids."""
+
+    accepted: list[dict[str, Any]] = field(default_factory=list)  # the columns of each item
+    ids: list[int] = field(default_factory=list)
+    failed: dict[int, ValidationError] = field(default_factory=dict)  # by position, from 0
+
+
 @transaction.atomic
 def add_item(actor: Actor, queue: Queue, values: Mapping[str, Any]) -> QueueItem:
     actor.require(Right.OPERATE, queue)
-    item = _build(queue, values, clock.now())
-    content_schema.check(queue, item.content)
-    _reserve(item, _references_in_use(queue, [values]))
+    columns = _parse(values)
+    content_schema.check(queue, columns["content"])
+    _reserve(columns, _references_in_use(queue, [values]))
+    item = bulk.new(QueueItem, queue_id=queue.pk, created_at=clock.now(), **columns)
+    item.queue = queue
     # This is `item.save()` without compiling its statement anew, which was an eighth of an add's time.
     bulk.insert([item])
     post_save.send(
@@ -51,7 +62,6 @@ def add_item(actor: Actor, queue: Queue, values: Mapping[str, Any]) -> QueueItem
     return item
 
 
-@transaction.atomic
 def add_items(
     actor: Actor,
     queue: Queue,
@@ -60,16 +70,37 @@ def add_items(
     *,
     dry_run: bool = False,
 ) -> BulkResult:
+    """As `store_items`, for a caller that wants the items themselves."""
+    now = clock.now()
+    stored = store_items(actor, queue, rows, commit, dry_run=dry_run, now=now)
+    items = [bulk.new(QueueItem, queue_id=queue.pk, created_at=now, **each) for each in stored.accepted]
+    for item in items:
+        item.queue = queue
+    bulk.mark_stored(items, stored.ids)
+    return BulkResult(items, stored.failed)
+
+
+@transaction.atomic
+def store_items(
+    actor: Actor,
+    queue: Queue,
+    rows: Sequence[Any],
+    commit: str = Commit.ALL_OR_NOTHING,
+    *,
+    dry_run: bool = False,
+    now: datetime | None = None,
+) -> Stored:
     actor.require(Right.OPERATE, queue)
     if len(rows) > MAX_BULK:
         raise ValidationError({"items": _("A bulk add takes at most 15,000 items.")})
-    result, now, taken = BulkResult(), clock.now(), _references_in_use(queue, rows)
+    result, taken = Stored(), _references_in_use(queue, rows)
     check = content_schema.checker(queue)
     for position, values in enumerate(rows):
         try:
-            item = _build(queue, values, now)
-            check(item.content)
-            result.added.append(_reserve(item, taken))
+            columns = _parse(values)
+            check(columns["content"])
+            _reserve(columns, taken)
+            result.accepted.append(columns)
         except content_schema.TooSlow:
             raise
         except ValidationError as error:
@@ -77,10 +108,11 @@ def add_items(
             if commit == Commit.STOP_ON_FIRST_FAILURE:
                 break
     if result.failed and commit == Commit.ALL_OR_NOTHING:
-        result.added = []
-    if result.added and not dry_run:
-        bulk.insert(result.added)
-        items_added.send(Queue, queue_id=queue.pk, count=len(result.added))
+        result.accepted = []
+    if result.accepted and not dry_run:
+        shared = {"queue_id": queue.pk, "created_at": now or clock.now()}
+        result.ids = bulk.insert_values(QueueItem, shared, result.accepted)
+        items_added.send(Queue, queue_id=queue.pk, count=len(result.ids))
     return result
 
 
@@ -100,20 +132,22 @@ def _references_in_use(queue: Queue, rows: Sequence[Any]) -> dict[str, bool] | N
     return references.in_use(queue, {each for each in offered if _is_text(each) and each})
 
 
-def _reserve(item: QueueItem, taken: dict[str, bool] | None) -> QueueItem:
-    if taken is not None and item.reference:
-        if item.reference in taken:
-            raise references.refusal(item.reference, removed=taken[item.reference])
-        taken[item.reference] = False
-    return item
+def _reserve(columns: dict[str, Any], taken: dict[str, bool] | None) -> None:
+    if taken is not None and (reference := columns.get("reference")):
+        if reference in taken:
+            raise references.refusal(reference, removed=taken[reference])
+        taken[reference] = False
 
 
-def _build(queue: Queue, values: Any, now: datetime) -> QueueItem:
+def _parse(values: Any) -> dict[str, Any]:
+    """The columns of a new item."""
     if not isinstance(values, Mapping):
         raise ValidationError(_("An item is a JSON object with its content under “content”."))
-    unknown = islice((_printable(name) for name in values if name not in PARSERS), UNKNOWN_NAMES_SHOWN)
-    errors: dict[str, Any] = {name: _("An item has no such field.") for name in unknown}
-    parsed = {}
+    errors: dict[str, Any] = {}
+    if not values.keys() <= PARSERS.keys():
+        unknown = islice((_printable(name) for name in values if name not in PARSERS), UNKNOWN_NAMES_SHOWN)
+        errors = {name: _("An item has no such field.") for name in unknown}
+    parsed: dict[str, Any] = {"key": uuid4()}
     for name, parse in PARSERS.items():
         if values.get(name) is not None or name == "content":
             try:
@@ -122,9 +156,7 @@ def _build(queue: Queue, values: Any, now: datetime) -> QueueItem:
                 errors[name] = error
     if errors:
         raise ValidationError(errors)
-    item = new(QueueItem, queue_id=queue.pk, created_at=now, **parsed)
-    item.queue = queue
-    return item
+    return parsed
 
 
 def _printable(name: str) -> str:

@@ -42,8 +42,13 @@ def insert(rows: Sequence[Model]) -> None:
         return
     for start in range(0, len(rows), ROWS_PER_STATEMENT):
         some = rows[start : start + ROWS_PER_STATEMENT]
-        for row, pk in zip(some, _insert_packed(model, _packed(some, _stored_columns(model))), strict=True):
-            row.pk, row._state.adding, row._state.db = pk, False, connection.alias
+        mark_stored(some, _insert_packed(model, _packed(some, _stored_columns(model))))
+
+
+def mark_stored(rows: Sequence[Model], ids: Sequence[int]) -> None:
+    """As `save` would. Django documents both attributes of `_state`."""
+    for row, pk in zip(rows, ids, strict=False):
+        row.pk, row._state.adding, row._state.db = pk, False, "default"
 
 
 def insert_values(model: type[Model], shared: dict[str, Any], rows: Sequence[dict[str, Any]]) -> list[int]:

@@ -6,7 +6,6 @@ from rest_framework.decorators import action
 from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.reverse import reverse
-from rest_framework.routers import SimpleRouter
 
 from core.errors import Conflict
 from jobs.files import downloads, keeping
@@ -56,8 +55,3 @@ class JobFileViewSet(ScopedViewSet):
             return downloads.response_for(self.actor, self.get_object())
         except Conflict as lost:
             raise NotFound(lost.message, lost.code) from None
-
-
-router = SimpleRouter()
-router.register("job-files", JobFileViewSet)
-urlpatterns = router.urls

@@ -1,6 +1,6 @@
 from rest_framework.routers import SimpleRouter
 
-from jobs.api import fleet, jobs, locks, log_search, packages, processes, secrets, variables
+from jobs.api import files, fleet, jobs, locks, log_search, packages, processes, secrets, variables
 
 router = SimpleRouter()
 router.register("accounts", fleet.AccountViewSet)
@@ -13,6 +13,7 @@ router.register("packages", packages.PackageViewSet)
 router.register("secrets", secrets.SecretViewSet)
 router.register("variables", variables.VariableViewSet)
 router.register("jobs", jobs.JobViewSet)
+router.register("job-files", files.JobFileViewSet)
 router.register("jobs", log_search.JobLogSearchViewSet, "job-log")
 router.register("processes", log_search.ProcessLogSearchViewSet, "process-log")
 

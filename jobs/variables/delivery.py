@@ -4,12 +4,13 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from core.db import sql
 from jobs import logs
-from jobs.models import Job, Variable
+from jobs.models import Job
 
 
 def variables_of(job: Job) -> dict[str, str]:
-    return dict(Variable.objects.filter(processes=job.process_id).values_list("name", "value"))
+    return dict(_variables_of(process_id=job.process_id))
 
 
 def add_to_briefing(job: Job, briefing: dict[str, Any], variables: dict[str, str]) -> None:
@@ -27,3 +28,10 @@ def add_to_briefing(job: Job, briefing: dict[str, Any], variables: dict[str, str
     note = f"\n[server] {sentence}\n" if start else f"[server] {sentence}\n"
     logs.append(job, start, note)
     briefing["log_offset"] = start + len(note.encode())
+
+
+_variables_of: sql.Query[tuple[str, str]] = sql.Query(
+    "variables_of_process",
+    """SELECT name, value FROM jobs_variable JOIN jobs_process_variables ON variable_id = jobs_variable.id
+    WHERE process_id = :process_id ORDER BY name""",
+)

@@ -27,6 +27,7 @@ SECTIONS: list[tuple[Any, str, dict[str, Any]]] = [
             "jobs_job_changelist": _("All jobs"),
             "jobs_process_changelist": _("Processes"),
             "jobs_package_changelist": _("Packages"),
+            "jobs_variable_changelist": _("Variables"),
             "jobs_secret_changelist": _("Secrets"),
             "jobs_lock_changelist": _("Locks"),
         },

@@ -35,6 +35,8 @@ class FileCommand(BaseCommand):
         if output:
             Path(output).write_text(text, encoding="utf-8")
         else:
+            if hasattr(self.stdout, "reconfigure"):  # YAML is UTF-8, whatever the console's locale is.
+                self.stdout.reconfigure(encoding="utf-8")
             self.stdout.write(text, ending="")
 
     def note(self, text: str) -> None:

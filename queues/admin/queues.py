@@ -112,6 +112,7 @@ class QueueAdmin(ReportPages, EditorAdmin):
             for each in ItemStatus
         }
         editing = [display.link_button(self.url("change", queue.pk), _("Edit"))]
+        failures = [display.link_button(self.url("failures", queue.pk), _("Failures"))]
         return self.render(
             request,
             "queues/queue.html",
@@ -119,6 +120,8 @@ class QueueAdmin(ReportPages, EditorAdmin):
             original=queue,
             buttons=[
                 *self.row_buttons(request, queue),
+                *failures * self.allows(request, Right.READ_DATA, queue),
+                display.link_button(self.url("report", queue.pk), _("Report")),
                 *editing * self.has_change_permission(request, queue),
                 *self.history_button(request, queue),
             ],

@@ -1,7 +1,6 @@
 from typing import Any
 
 import django_filters
-from django.db.models import QuerySet
 from django.http import Http404
 from drf_spectacular.utils import extend_schema
 from rest_framework import status
@@ -9,7 +8,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from core.db.prepared import prepared
+from core.db import sql
 from jobs.job_tokens import USERS_AND_JOBS
 from queues import claiming, counting
 from queues.api.serializers import ItemCountsSerializer, QueueItemSerializer, QueueSerializer
@@ -20,6 +19,7 @@ from tenants.access.scopes import Use
 from tenants.api.base import ConfigurationViewSet
 from tenants.api.filters import Filters
 from tenants.api.idempotency import idempotent
+from tenants.models import Folder
 
 
 def find_queue(actor: Actor, queue_id: str) -> Queue:
@@ -28,11 +28,6 @@ def find_queue(actor: Actor, queue_id: str) -> Queue:
     if queue is None or not actor.can(Queue.read_right, queue):
         raise Http404
     return queue
-
-
-@prepared
-def _queue(queue_id: int) -> QuerySet[Queue]:
-    return Queue.objects.select_related("folder").filter(pk=queue_id).order_by()
 
 
 class QueueFilters(Filters):
@@ -67,3 +62,14 @@ class QueueViewSet(ConfigurationViewSet):
     def counts(self, request: Request, **kwargs: Any) -> Response:
         """How many of the queue's items are in each state."""
         return Response(counting.by_status(self.get_object()))
+
+
+_QUEUE = sql.Columns(
+    Queue, "queue", defer=["description", "key"], folder=sql.Columns(Folder, "folder", only=["tenant"])
+)
+_queue = sql.Query(
+    "queue",
+    f"""SELECT {_QUEUE} FROM queues_queue queue JOIN tenants_folder folder ON folder.id = queue.folder_id
+    WHERE queue.id = :queue_id""",
+    _QUEUE,
+)

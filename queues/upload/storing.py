@@ -25,7 +25,9 @@ class Plan:
 def plan(actor: Actor, queue: Queue, table: ItemTable, commit: str) -> Plan:
     """Every row is checked, whatever `commit` is, so that one look shows all that needs mending."""
     readable = [row for row in table.rows if not row.errors]
-    trial = adding.add_items(actor, queue, [row.values for row in readable], Commit.INDEPENDENT, dry_run=True)
+    trial = adding.store_items(
+        actor, queue, [row.values for row in readable], Commit.INDEPENDENT, dry_run=True
+    )
     errors = {row.number: " ".join(row.errors) for row in table.rows if row.errors}
     errors |= {readable[at].number: adding.describe(error) for at, error in trial.failed.items()}
     held = [readable[at].number for at, error in trial.failed.items() if isinstance(error, Conflict)]
@@ -42,7 +44,7 @@ def plan(actor: Actor, queue: Queue, table: ItemTable, commit: str) -> Plan:
 @transaction.atomic
 def store(actor: Actor, queue: Queue, table: ItemTable, commit: str) -> Plan:
     planned = plan(actor, queue, table, commit)
-    adding.add_items(actor, queue, [row.values for row in planned.accepted])
+    adding.store_items(actor, queue, [row.values for row in planned.accepted])
     return planned
 
 

@@ -29,14 +29,19 @@ from triggers.models import TimeTrigger
 
 # The visited tenant's two folders, and another tenant.
 HOME, ASIDE, ABROAD = "Homely", "Sideways", "Faraway"
-# A queue trigger, or a firing of a certain kind.
+# A queue trigger, a firing of a certain kind, or a job's file.
 NEED_MORE_THAN_AN_ID = {
     f"/admin/triggers/trigger/PK/{page}/" for page in ("simulate", "calendar_change", "occurrences")
-}
+} | {"/admin/jobs/job/PK/file/"}
 OWN_TOKENS = {"/admin/tenants/apitoken/add/", "/admin/tenants/client/add/"}
 # All that each scope opens beside GET, which only `read` and the scopes of a client open.
 OPENED_BY = {
-    "read": {"post /api/v1/schedules/preview/", "post /api/v1/queue-triggers/PK/simulate/"},
+    "read": {
+        "post /api/v1/schedules/preview/",
+        "post /api/v1/queue-triggers/PK/simulate/",
+        "post /odata/Assets/GetRobotAssetByNameForRobotKey",
+        "post /api/v1/configuration/check/",
+    },
     "queue:{queue}:add": {
         "post /api/v1/queues/QUEUE_ID/items/",
         "post /api/v1/queues/QUEUE_ID/items/bulk/",

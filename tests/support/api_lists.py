@@ -5,7 +5,7 @@ from datetime import date
 from allauth.mfa.models import Authenticator
 from allauth.socialaccount.models import SocialAccount
 
-from jobs.models import Environment, Lock
+from jobs.models import Environment, Lock, Variable
 from tenants import editing
 from tenants.alerts import raise_alert
 from tenants.clients import managing as clients
@@ -24,7 +24,8 @@ def fill_every_list(world):
     folder = world.create(Folder)
     robot = world.robot(world.machine(folders=[folder]))
     environment, lock = world.create(Environment, robots=[robot]), world.create(Lock)
-    process = world.process(folder=folder, environment=environment, locks=[lock])
+    variable = world.create(Variable, name="URL", value="https://erp.example", folder=folder)
+    process = world.process(folder=folder, environment=environment, locks=[lock], variables=[variable])
     for requester in (world.admin, world.user("operator")):
         world.calendar_request(requester)
     calendar = world.calendar("2030-12-25", weekly_days_off=["sun"], includes=[world.calendar("2030-12-26")])

@@ -5,12 +5,13 @@ from datetime import timedelta
 
 from calendars.models import Calendar
 from jobs import actions, job_tokens
-from jobs.models import Account, Environment, Job, Lock, Machine, Secret
+from jobs.models import Account, Environment, Job, Lock, Machine, Secret, Variable
 from jobs.packages.publishing import publish
 from jobs.robots import machine_keys, presence
 from queues import claiming
 from tenants.models import Alert, AlertDestination, Folder
 from tests.support.api_lists import fill_every_list
+from tests.support.job_files import leave
 from tests.support.packages import package
 
 
@@ -27,6 +28,7 @@ def prepare(world, clock, feed):
     ):  # nothing uses these, so they can go
         world.create(model)
     world.create(Secret, name="UNUSED", value="a secret")
+    world.create(Variable, name="UNUSED", value="a setting")
     world.create(AlertDestination, kind="webhook", url="https://chat.example/hook")
     for version in ("1", "2"):
         publish(world.actor, package(version=version))
@@ -36,7 +38,8 @@ def prepare(world, clock, feed):
     actions.stop_jobs(world.actor, world.jobs(state="pending"), "kill")
     actions.start_jobs(world.actor, process, count=2)
     world.finish(world.take(robot), suspended=True)
-    worker = job_tokens.actor_for(world.take(robot))
+    worker = job_tokens.actor_for(working := world.take(robot))
+    leave(working)
     world.add_items(queue, 3)
     claiming.set_result(worker, claiming.claim(worker, queue), "failed")
     claiming.claim(world.actor, queue)
@@ -81,6 +84,7 @@ def prepare(world, clock, feed):
         "reason": "Done by hand.",
         "robots": 1,
         "role": "auditor",
+        "search": "error",
         "since": clock.now - timedelta(hours=1),
         "startup_seconds": 1,
         "status": "successful",
@@ -97,6 +101,9 @@ def further_values(label, values):
         "POST /api/v1/alert-destinations/": {"recipients": ["ops@example.com"]},
         "POST /api/v1/api-triggers/": {"process": values["process"]},
         "POST /api/v1/clients/": {"scopes": ["OR.Queues"]},
+        "POST /api/v1/queues/{id}/failures/retry/": {"group": "0000000000000000-1-1-1-0"},
+        "POST /api/v1/configuration/apply/": {"file": _file("tenant.yaml", "locks: [New]\n")},
+        "POST /api/v1/configuration/check/": {"file": _file("tenant.yaml", "folders: [Shared]\n")},
         "POST /api/v1/feeds/": {"folder": Folder.objects.earliest("pk").pk},
         "POST /api/v1/file-triggers/": {"machine": values["machine"], "hostname": "watcher"},
         "POST /api/v1/calendars/{id}/days/": {"date": "2030-12-24"},

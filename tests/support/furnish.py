@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.apps import apps
 
 from jobs import actions, job_tokens, logs
-from jobs.models import Environment, Lock, Secret
+from jobs.models import Environment, Lock, Secret, Variable
 from jobs.packages.publishing import publish
 from queues import claiming
 from tenants import clock, editing
@@ -13,6 +13,7 @@ from tenants.access import tokens, users
 from tenants.clients import managing as clients
 from tenants.models import AlertDestination, RoleAssignment
 from tenants.sign_on.models import GroupRole
+from tests.support.job_files import leave
 from tests.support.packages import package
 from tests.support.world import PASSWORD
 from triggers import control as triggers
@@ -79,6 +80,7 @@ def _process(world, folder, name, environment, data):
         command=["echo", name],
         environment=environment,
         secrets=[secret],
+        variables=[world.create(Variable, name=f"{secret.name}_URL", folder=folder, value=name)],
         locks=[world.create(Lock, name=environment.name)],
         input_arguments={"secret": data},
     )
@@ -91,6 +93,7 @@ def _work(world, process, robot, queue, data):
     item = claiming.claim(job_tokens.actor_for(job), queue)
     claiming.set_result(job_tokens.actor_for(job), item, "successful", output={"secret": data})
     logs.append(job, 0, f"{process.name} {data}")
+    leave(job, f"{process.name} {data}", f"{process.name} {data}".encode())
     world.finish(job, 1, output_arguments={"secret": data})
 
 

@@ -66,7 +66,8 @@ def test_joined_rows_cost_no_statement_and_a_deferred_column_is_fetched(world, d
     stored = world.time_trigger()
     joined = {"folder": sql.Columns(Folder, "folder"), "queue": sql.Columns(Queue, "queue")}
     columns = sql.Columns(Trigger, "own", only=["name"], **joined)
-    text = f"""SELECT {columns} FROM triggers_trigger own JOIN tenants_folder folder ON folder.id = own.folder_id
+    text = f"""SELECT {columns} FROM triggers_trigger own
+        JOIN tenants_folder folder ON folder.id = own.folder_id
         LEFT JOIN queues_queue queue ON queue.id = own.queue_id"""
     [trigger] = sql.Query("joined", text, columns)()
 
