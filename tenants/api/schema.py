@@ -24,7 +24,7 @@ ERRORS = {
     "401": "The token is missing, wrong, expired or revoked.",
     "403": "Your role, or the token's scopes or expiry, do not allow this.",
     "404": "It does not exist, or you cannot see it.",
-    "503": "The database is not answering. Try again after Retry-After seconds.",
+    "503": "The database or the storage is not answering. Try again after Retry-After seconds.",
 }
 ERRORS_OF_CHANGES = {
     "409": "The current state does not allow this.",

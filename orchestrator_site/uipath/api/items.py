@@ -44,9 +44,9 @@ class QueueItems(EntitySet):
         asked = item_dto.BulkRequest.read(request.data)
         queue, reader = self.permitted(lookups.queue(self, asked["queueName"])), item_dto.NewItem()
         rows = [_row(reader, each, queue) for each in asked["queueItems"][: adding.MAX_BULK + 1]]
-        result = adding.add_items(self.actor, queue, rows, asked["commitType"])
+        result = adding.store_items(self.actor, queue, rows, asked["commitType"])
         failures = {n: rows[n] if isinstance(rows[n], Exception) else e for n, e in result.failed.items()}
-        message = _("%(added)s of %(all)s items were added.") % {"added": len(result.added), "all": len(rows)}
+        message = _("%(added)s of %(all)s items were added.") % {"added": len(result.ids), "all": len(rows)}
         return Response({"Success": not failures, "Message": message, "FailedItems": self._failed(failures)})
 
     @transaction.atomic
