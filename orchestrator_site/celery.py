@@ -24,6 +24,7 @@ HOUSEKEEPING = {
     "queues.tasks.abandon_stale_items": 60,
     "queues.tasks.note_items_fallen_due": 10,
     "queues.tasks.alert_on_overdue_items": 5,
+    "queues.tasks.index_items": 5,
     "triggers.tasks.alert_on_late_runs": 2,
     "triggers.tasks.warn_of_runs_at_risk": 5,
     "triggers.tasks.alert_on_unwatched_folders": 10,

@@ -1,4 +1,4 @@
-"""Removing history that is past its tenant's retention. Audit entries and day records are never touched."""
+"""Removing history that is past its retention. Audit entries and day records are never touched."""
 
 from datetime import datetime, timedelta
 from typing import Any
@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from jobs.models import Job, LockHolder
 from queues import references
-from queues.models import ItemStatus, QueueItem
+from queues.models import ItemStatus, Queue, QueueItem
 from tenants import clock, sweeps
 from tenants.models import Tenant
 from tenants.review import failures
@@ -28,6 +28,11 @@ def remove_expired(seconds: float = sweeps.SECONDS_IN_A_PASS) -> int:
         for tenant in Tenant.objects.all()
         for kind in (_items, _jobs, _runs, _backfills, _firings, _events, _deadlines)
     ]
+    own = Queue.objects.exclude(retention_days=None).order_by()
+    expired += [
+        _items(tenant, clock.now() - timedelta(days=days), days)
+        for tenant, days in own.values_list("folder__tenant", "retention_days").distinct()
+    ]
     general: list[Sweep[Any]] = [
         Sweep(_("remove an expired session"), sessions, sweeps.delete),
         failures.finished_counts(),
@@ -35,10 +40,14 @@ def remove_expired(seconds: float = sweeps.SECONDS_IN_A_PASS) -> int:
     return sweeps.run(*general, *expired, seconds=seconds)
 
 
-def _items(tenant: Tenant, before: datetime) -> Sweep[QueueItem]:
-    """An item's attempts stay until its last one expires, so that its history is never seen in part."""
+def _items(tenant: Tenant | int, before: datetime, own_days: int | None = None) -> Sweep[QueueItem]:
+    """Of the queues that have this retention of their own, or none.
+
+    An item's attempts stay until its last one expires, so that its history is never seen in part.
+    """
+    queues = Queue.objects.filter(folder__tenant=tenant, retention_days=own_days)
     still_kept = QueueItem.objects.filter(_kept(before), key=OuterRef("key"))
-    ended = QueueItem.objects.filter(queue__folder__tenant=tenant, ended_at__lt=before)
+    ended = QueueItem.objects.filter(queue__in=queues, ended_at__lt=before)
     rows = ended.exclude(Exists(still_kept)).order_by("ended_at").only("key")
     return Sweep(_("remove an expired item"), rows, references.remove_items, by_tenant=False)
 

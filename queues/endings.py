@@ -4,6 +4,7 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
 from django.dispatch import receiver
@@ -12,9 +13,10 @@ from django.utils.translation import gettext as _
 from core.db import bulk, locking
 from core.db.prepared import prepared
 from core.errors import Conflict
+from core.limits import MAX_REASON, validate_json_object
 from jobs.models import Job
 from jobs.signals import job_ended
-from queues import alerting
+from queues import alerting, content_schema, differences
 from queues.models import ItemStatus, QueueItem
 from tenants import audit, clock, sweeps
 from tenants.access.actor import Actor
@@ -41,17 +43,31 @@ def end(item: QueueItem, status: str, *, retry: bool) -> None:
 
 
 @transaction.atomic
-def retry_item(actor: Actor, item: QueueItem) -> QueueItem:
-    """Try a failed or abandoned item again, whatever the queue's limit."""
+def retry_item(actor: Actor, item: QueueItem, content: Any = None, reason: str = "") -> QueueItem:
+    """Try a failed or abandoned item again, whatever the queue's limit. `content` replaces its content.
+
+    The reason stays with the new attempt. It may quote the content, and the audit log cannot be erased.
+    """
     actor.require(Right.OPERATE, item)
     _lock(item)
-    if reason := why_not_retried(item):
-        raise Conflict(reason)
-    _set_by_hand(actor, "retry", item, ItemStatus.RETRIED)
-    return _next_attempt(item, delay_seconds=0)
+    if refusal := why_not_retried(item):
+        raise Conflict(refusal)
+    own: dict[str, Any] = {"retried_by": actor.name, "retry_reason": reason.strip() or None}
+    if content is not None:
+        _check_content(item, content)
+    if corrected := content is not None and any(differences.between(item.content, content)):
+        own["content"] = content
+        if not reason.strip():
+            raise ValidationError({"reason": _("Say why you changed the content.")})
+    if len(reason) > MAX_REASON:
+        raise ValidationError({"reason": _("A reason has at most 2,000 characters.")})
+    _set_by_hand(actor, "retry", item, ItemStatus.RETRIED, **({"corrected": True} if corrected else {}))
+    return _next_attempt(item, delay_seconds=0, **own)
 
 
 def why_not_retried(item: QueueItem) -> str:
+    if item.erased_at:
+        return _("An erased item cannot be retried. Add a new one.")
     if item.status in RETRYABLE and not item.tried_again:
         return ""
     return _("Only the last attempt of a failed or abandoned item can be retried.")
@@ -111,24 +127,29 @@ def _lock(item: QueueItem) -> None:
     vars(item).pop("tried_again", None)  # It may have been read before the lock.
 
 
+def _check_content(item: QueueItem, content: Any) -> None:
+    try:
+        validate_json_object(content)
+    except ValidationError as error:
+        raise ValidationError({"content": error}) from None
+    content_schema.check(item.queue, content)
+
+
 def _abandon(item: QueueItem, why: str) -> None:
     item.note = why
     end(item, ItemStatus.ABANDONED, retry=item.queue.retry_abandoned)
 
 
-def _set_by_hand(actor: Actor, action: str, item: QueueItem, status: str) -> None:
-    audit.record(actor, action, item, {"status": item.status}, {"status": status})
+def _set_by_hand(actor: Actor, action: str, item: QueueItem, status: str, **noted: Any) -> None:
+    audit.record(actor, action, item, {"status": item.status}, {"status": status, **noted})
     item.status, item.ended_at = status, item.ended_at or clock.now()
     item.save(update_fields=["status", "ended_at"])
 
 
-def _next_attempt(item: QueueItem, delay_seconds: int) -> QueueItem:
-    now = clock.now()
+def _next_attempt(item: QueueItem, delay_seconds: int, **own: Any) -> QueueItem:
+    now, inherited = clock.now(), ("key", "queue", "content", "reference", "priority", "deadline")
     return QueueItem.objects.create(
-        **{
-            name: getattr(item, name)
-            for name in ("key", "queue", "content", "reference", "priority", "deadline")
-        },
+        **{name: getattr(item, name) for name in inherited} | own,
         retry_number=item.retry_number + 1,
         created_at=now,
         defer_until=clock.later(now, delay_seconds),

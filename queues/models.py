@@ -106,7 +106,8 @@ class QueueItem(Scoped):
     tenant_path = "queue__folder__tenant"
     folder_path = "queue__folder"
     write_right = Right.OPERATE
-    DATA_FIELDS = ("content", "output", "progress", "reason")  # for those who may read data
+    # Only those who may read data see these, and erasing empties them.
+    DATA_FIELDS = ("content", "output", "progress", "reason", "retry_reason")
 
     key = models.UUIDField(default=uuid.uuid4, db_index=True)  # shared along a retry chain
     queue = models.ForeignKey(
@@ -133,6 +134,9 @@ class QueueItem(Scoped):
         db_persist=True,
     )
     retry_number = models.PositiveIntegerField(_("retry number"), default=0)
+    # Who made this attempt by hand, and why. They are null in all other rows, so an add need not name them.
+    retried_by = models.TextField(_("retried by"), null=True, blank=True)
+    retry_reason = models.TextField(_("reason for the retry"), null=True, blank=True)
 
     # Unconstrained, so that retention can remove a job before its items.
     job = models.ForeignKey(
@@ -147,6 +151,7 @@ class QueueItem(Scoped):
     created_at = models.DateTimeField(_("created"))
     started_at = models.DateTimeField(_("started"), null=True)
     ended_at = models.DateTimeField(_("ended"), null=True)
+    erased_at = models.DateTimeField(_("erased"), null=True, blank=True)
 
     class Meta:
         verbose_name = _("queue item")

@@ -1,6 +1,12 @@
 from celery import shared_task
 
 from queues import alerting, deferring, endings
+from queues.search import indexing
+
+
+@shared_task
+def index_items() -> None:
+    indexing.catch_up()
 
 
 @shared_task

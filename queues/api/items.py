@@ -12,11 +12,12 @@ from rest_framework.response import Response
 
 from core.errors import Conflict
 from jobs.job_tokens import USERS_AND_JOBS, USERS_AND_LATE_JOBS
-from queues import adding, claiming, endings
+from queues import adding, claiming, endings, erasing
 from queues.api import serializers
 from queues.api.exporting import ExportRoutes
 from queues.api.queues import find_queue
 from queues.models import Queue, QueueItem
+from queues.search.finding import ItemSearch
 from tenants.access.scopes import Use
 from tenants.api.base import HistoryViewSet, ScopedViewSet
 from tenants.api.filters import Filters, InstantFilter
@@ -40,6 +41,20 @@ class ItemRoutes(ScopedViewSet):
     serializer_class = serializers.QueueItemSerializer
     filterset_class = ItemFilters
     search_fields = ("reference",)
+    search_description = (
+        "Words of the content or the reason, or parts of the reference, in any letter case. "
+        "`#12` finds id 12."
+    )
+
+    def search(self, items: QuerySet[QueueItem], text: str) -> QuerySet[QueueItem]:
+        # A list is searched once its page is known.
+        return items if self.action == "list" else ItemSearch(self.actor, text).every(items)
+
+    def narrow_to_page(self, items: QuerySet[QueueItem], ordering: str, count: int) -> QuerySet[QueueItem]:
+        if self.action != "list":
+            return items
+        search = ItemSearch(self.actor, self.request.query_params.get("search", ""))
+        return search.newest(items, count) if ordering == "-id" else search.every(items)
 
     def paginate_queryset(self, queryset: Any) -> Any:
         # Whether the caller may read an item's content can depend on who shares its queue.
@@ -121,9 +136,20 @@ class QueueItemViewSet(ExportRoutes, mixins.DestroyModelMixin, HistoryViewSet, I
         claiming.set_progress(self.actor, item, **self.read(serializers.ItemProgressSerializer))
         return self.show(item)
 
-    @extend_schema(request=None, responses={201: serializers.QueueItemSerializer})
+    @extend_schema(request=serializers.ItemRetrySerializer, responses={201: serializers.QueueItemSerializer})
     @action(detail=True, methods=["post"])
     def retry(self, request: Request, **kwargs: Any) -> Response:
         """Try a failed or abandoned item again, whatever the queue's limit. The answer is the new attempt."""
+        attempt = endings.retry_item(
+            self.actor, self.get_object(), **self.read(serializers.ItemRetrySerializer)
+        )
+        return self.show(attempt, status=status.HTTP_201_CREATED)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def erase(self, request: Request, **kwargs: Any) -> Response:
+        """Remove the content, output, progress and reasons of every attempt. A new item is deleted."""
+        item = self.get_object()
         self.read()
-        return self.show(endings.retry_item(self.actor, self.get_object()), status=status.HTTP_201_CREATED)
+        erasing.erase_item(self.actor, item)
+        return self.show(item)

@@ -4,6 +4,7 @@ from django.utils.translation import gettext_lazy as _
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from core.limits import MAX_REASON
 from queues.adding import MAX_BULK, Commit
 from queues.editor import QueueEditor
 from queues.models import MAX_REFERENCE, ErrorType, ItemPriority, ItemStatus, Queue, QueueItem
@@ -31,7 +32,7 @@ class QueueItemSerializer(BuiltOnce, ScopedSerializer):
         fields = (
             *("id", "key", "queue", "status", "content", "reference", "priority", "defer_until", "deadline"),
             *("retry_number", "job", "progress", "output", "error_type", "reason", "note"),
-            *("created_at", "started_at", "ended_at"),
+            *("created_at", "started_at", "ended_at", "retried_by", "retry_reason", "erased_at"),
         )
 
 
@@ -81,6 +82,17 @@ class ItemResultSerializer(StrictSerializer):
         ErrorType.choices, required=False, allow_blank=True, help_text=_("By default, application.")
     )
     reason = serializers.CharField(required=False, allow_blank=True)
+
+
+class ItemRetrySerializer(StrictSerializer):
+    content = JsonObject(
+        required=False,
+        allow_null=True,
+        help_text=_("All the content of the new attempt. By default, as it was."),
+    )
+    reason = serializers.CharField(
+        required=False, allow_blank=True, max_length=MAX_REASON, help_text=_("Needed if the content changes.")
+    )
 
 
 class PostponementSerializer(StrictSerializer):

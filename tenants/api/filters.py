@@ -101,7 +101,7 @@ class FilterBackend(rest_framework.DjangoFilterBackend):
 
 
 class Search(SearchFilter):
-    """`?search=`, on the lists whose view has `search_fields`."""
+    """`?search=`, on the lists whose view has `search_fields`. A view may have its own `search`."""
 
     search_description = "Words, each part of a name or the like, in any letter case. `#12` finds id 12."
 
@@ -111,10 +111,14 @@ class Search(SearchFilter):
         text = request.query_params.get("search", "")
         if len(text) > MAX_SEARCH or "\0" in text:
             raise ValidationError({"search": _("Give plain text of at most 200 characters.")})
+        if hasattr(view, "search"):
+            return view.search(queryset, text)
         return text_search.matching(queryset, view.search_fields, self.get_search_terms(request))
 
     def get_schema_operation_parameters(self, view: Any) -> list[dict[str, Any]]:
-        return super().get_schema_operation_parameters(view) if self._offered(view) else []
+        parameters = super().get_schema_operation_parameters(view) if self._offered(view) else []
+        description = getattr(view, "search_description", self.search_description)
+        return [each | {"description": description} for each in parameters]
 
     def _offered(self, view: Any) -> bool:
         return bool(getattr(view, "search_fields", ())) and not view.detail

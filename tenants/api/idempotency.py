@@ -17,10 +17,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.encoders import JSONEncoder
 
+from core.db import locking
 from core.errors import Conflict
 from tenants import clock, sweeps
 from tenants.api.authentication import actor_of
-from tenants.models import RememberedRequest
+from tenants.models import RememberedRequest, Tenant
 
 HEADER = "Idempotency-Key"
 KEY = r"^[ -~]{1,255}$"
@@ -53,6 +54,16 @@ def idempotent(handler: Callable[..., Response]) -> Any:
 def forget_expired() -> None:
     expired = RememberedRequest.objects.filter(expires_at__lte=clock.now()).only("pk")
     sweeps.run(sweeps.Sweep(_("forget an idempotency key"), expired, sweeps.delete))
+
+
+def rewrite_answers(tenant: Tenant, holding: str, rewrite: Callable[[Any], Any]) -> None:
+    """Change the stored answers that hold this text. Removing one would let a repeat do its work again."""
+    stored = RememberedRequest.objects.filter(tenant=tenant, answer__contains=holding).order_by("pk")
+    for remembered in locking.locked(stored).iterator(20):
+        answer = json.loads(remembered.answer)
+        if (rewritten := rewrite(answer)) != answer:
+            remembered.answer = json.dumps(rewritten, cls=JSONEncoder)
+            remembered.save(update_fields=["answer"])
 
 
 @transaction.atomic

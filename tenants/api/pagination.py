@@ -17,7 +17,10 @@ PARAMETERS = ("cursor", "page_size", "ordering")
 
 
 class Pages(BasePagination):
-    """A view offers `ordering_fields` beside the id, and may have a default `ordering` of its own."""
+    """A view offers `ordering_fields` beside the id, and may have a default `ordering` of its own.
+
+    With `narrow_to_page(rows, ordering, count)`, it can apply a filter that is quicker for knowing the page.
+    """
 
     ordering = "-id"
 
@@ -27,6 +30,8 @@ class Pages(BasePagination):
         signer = signing.Signer(salt=f"{queryset.model._meta.label} {ordering}")
         if cursor:
             rows = _after(rows, ordering, *_open(signer, cursor))
+        if narrow := getattr(view, "narrow_to_page", None):
+            rows = narrow(rows, ordering, size + 1)
         page = list(rows[: size + 1])
         self.next = None
         if len(page) > size:

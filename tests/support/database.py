@@ -7,6 +7,7 @@ from django.core.management import call_command
 from django.db import connection, transaction
 
 from core.db import append_only
+from queues.search.sql import BACKLOG, FTS
 from tenants import tenancy
 from tenants.models import DEFAULT_TENANT
 from tests.support import migrated
@@ -59,7 +60,9 @@ def reset_database():
                 cursor.execute(f"DROP TRIGGER append_only ON {table}")
             else:
                 cursor.execute(f"DROP TRIGGER {table}_no_delete")
-        for table in set(connection.introspection.table_names()) - KEPT:
+        # SQLite's text index follows the entries by itself, and deleting items adds to the backlog.
+        tables = {each for each in connection.introspection.table_names() if not each.startswith(FTS)}
+        for table in [*tables - KEPT, BACKLOG]:
             cursor.execute(f"DELETE FROM {table}")
     append_only.install_guards()
     tenancy.create_tenant(DEFAULT_TENANT)

@@ -33,7 +33,7 @@ def test_every_list_with_a_search_box_finds_each_of_its_rows_by_name(world, find
 
 def test_a_number_finds_its_item_and_the_references_that_hold_it(world, api, find):
     queue = world.queue()
-    plain, _other = world.add_items(queue, 2)
+    plain, _other = world.add_items(queue, 2, content={})
     [order] = world.add_items(queue, 1, reference=f"Order #{plain.pk}")
     assert find(ITEMS, str(plain)) == find(ITEMS, plain.pk) == [order, plain]
     assert find(ITEMS, f'"order {plain}"') == [order]
