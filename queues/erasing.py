@@ -54,9 +54,11 @@ def _locked_attempts(item: QueueItem) -> list[QueueItem]:
 
 def _overwrite_in_answers(tenant: Tenant, key: str, values: dict[str, Any]) -> None:
     """The stored answer to an add or a claim is the item."""
-    idempotency.rewrite_answers(
-        tenant, key, lambda answer: answer | values if answer.get("key") == key else answer
-    )
+
+    def overwritten(answer: Any) -> Any:
+        return answer | values if isinstance(answer, dict) and answer.get("key") == key else answer
+
+    idempotency.rewrite_answers(tenant, key, overwritten)
 
 
 def _unquote_in_answers(tenant: Tenant, contents: Iterable[Any]) -> None:

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from rest_framework.filters import search_smart_split
 
 from core.db import text_search
-from queues.models import Queue, QueueItem
+from queues.models import ItemStatus, Queue, QueueItem
 from queues.search import sql, words
 from queues.search.models import SearchBacklog, SearchEntry
 from queues.search.words import Term
@@ -32,9 +32,11 @@ class ItemSearch:
     def __init__(self, actor: Actor, text: str, *, bare_numbers: bool = False) -> None:
         if len(text) > MAX_SEARCH or "\0" in text:
             raise ValidationError({"search": _("Search for plain text of at most 200 characters.")})
+        # A lone quote or comma is looked for too, or it would list every item as found.
+        typed = dict.fromkeys(filter(None, search_smart_split(text))) or [text.strip()]
         terms = (
             Term.of(each, text_search.number_in(f"#{each.removeprefix('#')}" if bare_numbers else each))
-            for each in dict.fromkeys(search_smart_split(text))
+            for each in typed
         )
         self.terms = [term for term in terms if term.folded.strip()]
         readable = actor.visible(Queue.objects.order_by(), Right.READ_DATA)
@@ -57,7 +59,8 @@ class ItemSearch:
             return items
         # The backlog comes first, so that an item which is indexed meanwhile is found in one or the other.
         fresh, outdated = self._read_backlog(items, count)
-        ids = items.order_by("-pk").values_list("pk", flat=True)
+        # Naming every status lets SQLite read the newest ids off the index of queues and statuses.
+        ids = items.filter(status__in=ItemStatus.values).order_by("-pk").values_list("pk", flat=True)
         matching, found = ids.filter(self._entry_matches()), list[int]()
         if outdated:
             matching = matching.exclude(sql.among(outdated))

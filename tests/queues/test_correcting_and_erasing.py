@@ -188,14 +188,11 @@ def test_correcting_and_erasing_in_a_browser_leaves_no_draft(world, browse):
     browser.shown(tab).fill("[name=content]", f'{{"name": "{MARKER}", "amount": 12.5}}')
     tab.fill("[name=reason]", "The amount had a comma.")
     browser.assert_usable(tab)
-    tab.screenshot(path="/tmp/h23/items.1.png")  # SHOT
     tab.get_by_role("button", name="Retry").click()
     tab.wait_for_selector(".correction")
-    browser.shown(tab).screenshot(path="/tmp/h23/items.2.png", full_page=True)  # SHOT
     tab.set_viewport_size({"width": 390, "height": 800})
     browser.assert_usable(tab)
     tab.get_by_role("link", name="Erase").click()
-    browser.shown(tab).screenshot(path="/tmp/h23/items.3.png")  # SHOT
     tab.get_by_role("button", name="Erase").click()
     tab.wait_for_selector("#erased")
     assert MARKER not in tab.content() + tab.evaluate("JSON.stringify([sessionStorage, localStorage])")
