@@ -59,5 +59,6 @@ def history(site: Installation, total: int) -> int:
     }
     for table, changes in (("jobs_job", jobs), ("queues_queueitem", items)):
         copy_row(site.database, table, total, key=OWN_NAME["key"], created_at=when, **changes)
+    site.database.execute("DELETE FROM queues_searchbacklog")  # or a worker would index them meanwhile
     site.database.settle()
     return queue

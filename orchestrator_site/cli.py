@@ -1,5 +1,6 @@
 """The `orchestrator` command. A fault in its surroundings ends it with one sentence."""
 
+import gc
 import os
 import sys
 import traceback
@@ -16,6 +17,8 @@ from orchestrator_site.server import database
 
 
 def main() -> None:
+    # By default Python looks for garbage after every 700 new objects, and a batch of triggers makes 100,000.
+    gc.set_threshold(20_000)
     arguments = sys.argv[1:]
     if arguments[:1] == ["apply"] and isinstance(sys.stdout, TextIOWrapper):
         # A console that lacks a name's letters must not fail an apply that has been saved.

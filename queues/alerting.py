@@ -8,7 +8,7 @@ from operator import attrgetter
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from core.db.rows import Among
+from core.db.subqueries import Among
 from queues.models import ItemStatus, QueueItem, has_later_attempt
 from tenants import alerts, clock, sweeps
 from tenants.alerts import Kind

@@ -10,8 +10,7 @@ from django.db.models import QuerySet
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
-from core.db import bulk, locking
-from core.db.prepared import prepared
+from core.db import bulk, locking, sql
 from core.errors import Conflict
 from core.limits import MAX_REASON, validate_json_object
 from jobs.models import Job
@@ -117,11 +116,6 @@ def abandon_items_of(job: Job, **kwargs: Any) -> None:
             _abandon(item, _("Its job ended without a result for it."))
 
 
-@prepared
-def _locked_items_in_hand(job_id: int) -> QuerySet[QueueItem]:
-    return locking.locked(QueueItem.objects.filter(job=job_id, status=ItemStatus.IN_PROGRESS)).order_by("pk")
-
-
 def _lock(item: QueueItem) -> None:
     locking.lock(item)
     vars(item).pop("tried_again", None)  # It may have been read before the lock.
@@ -154,3 +148,12 @@ def _next_attempt(item: QueueItem, delay_seconds: int, **own: Any) -> QueueItem:
         created_at=now,
         defer_until=clock.later(now, delay_seconds),
     )
+
+
+_ITEM = sql.Columns(QueueItem, "item")
+_locked_items_in_hand = sql.Query(
+    "items_in_hand",
+    f"""SELECT {_ITEM} FROM queues_queueitem item WHERE job_id = :job_id AND status = 'in_progress'
+    ORDER BY id {sql.locking("item")}""",
+    _ITEM,
+)

@@ -1,12 +1,11 @@
 """Unique references. An item holds its reference unless its last attempt is Deleted, even past retention."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
 
-from django.db.models import Exists, QuerySet, Value
+from django.db.models import QuerySet, Value
 from django.utils.translation import gettext as _
 
-from core.db.prepared import prepared
+from core.db import sql
 from core.errors import Conflict
 from queues.models import ItemStatus, KeptReference, Queue, QueueItem, has_later_attempt
 
@@ -47,12 +46,17 @@ def remove_items(items: Sequence[QueueItem]) -> None:
     attempts.only("pk").delete()
 
 
-@prepared
-def _look_up(queue_id: int, reference: str) -> QuerySet[Queue, Any]:
-    held = _holders(QueueItem.objects.filter(queue=queue_id, reference=reference))
-    kept = KeptReference.objects.filter(queue=queue_id, reference=reference)
-    return Queue.objects.filter(pk=queue_id).order_by().values_list(Exists(held), Exists(kept))
-
-
 def _holders(attempts: QuerySet[QueueItem]) -> QuerySet[QueueItem]:
     return attempts.exclude(status=ItemStatus.DELETED).exclude(has_later_attempt())
+
+
+# The first part is `_holders`.
+_look_up: sql.Query[tuple[bool, bool]] = sql.Query(
+    "reference_in_use",
+    """SELECT EXISTS (
+        SELECT 1 FROM queues_queueitem item
+        WHERE queue_id = :queue_id AND reference = :reference AND status <> 'deleted' AND NOT EXISTS (
+            SELECT 1 FROM queues_queueitem WHERE "key" = item."key" AND retry_number > item.retry_number
+        )
+    ), EXISTS (SELECT 1 FROM queues_keptreference WHERE queue_id = :queue_id AND reference = :reference)""",
+)

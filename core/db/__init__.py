@@ -1,1 +1,1 @@
-"""Database helpers: row locks, bulk writes, prepared queries and append-only tables."""
+"""Database helpers: row locks, bulk writes, plain SQL and append-only tables."""

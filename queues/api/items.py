@@ -15,7 +15,7 @@ from jobs.job_tokens import USERS_AND_JOBS, USERS_AND_LATE_JOBS
 from queues import adding, claiming, endings, erasing
 from queues.api import serializers
 from queues.api.exporting import ExportRoutes
-from queues.api.queues import find_queue
+from queues.api.finding import find_item, find_queue
 from queues.models import Queue, QueueItem
 from queues.search.finding import ItemSearch
 from tenants.access.scopes import Use
@@ -86,11 +86,11 @@ class ItemsOfQueueViewSet(mixins.ListModelMixin, ItemRoutes):
     def bulk(self, request: Request, **kwargs: Any) -> Response:
         """Add up to 15,000 items. Unless `commit` is all_or_nothing, look at `failed` in the answer."""
         queue, body = self.get_queue(), self.read(serializers.BulkAddSerializer)
-        result = adding.add_items(self.actor, queue, body["items"], body["commit"])
+        result = adding.store_items(self.actor, queue, body["items"], body["commit"])
         if result.failed and body["commit"] == adding.Commit.ALL_OR_NOTHING:
             raise _refusal(result.failed)
         failed = [{"index": at, "detail": adding.describe(error)} for at, error in result.failed.items()]
-        outcome = {"added": len(result.added), "ids": [item.pk for item in result.added], "failed": failed}
+        outcome = {"added": len(result.ids), "ids": result.ids, "failed": failed}
         return Response(outcome, status.HTTP_201_CREATED)
 
 
@@ -109,6 +109,9 @@ class QueueItemViewSet(ExportRoutes, mixins.DestroyModelMixin, HistoryViewSet, I
 
     uses = dict.fromkeys(("result", "postpone", "progress"), Use.WORK)
 
+    def get_claimed(self) -> QueueItem:
+        return self.permitted(find_item(self.actor, self.kwargs["pk"]))
+
     def perform_destroy(self, instance: QueueItem) -> None:
         endings.delete_item(self.actor, instance)
 
@@ -116,7 +119,7 @@ class QueueItemViewSet(ExportRoutes, mixins.DestroyModelMixin, HistoryViewSet, I
     @action(detail=True, methods=["post"], authentication_classes=USERS_AND_LATE_JOBS)
     def result(self, request: Request, **kwargs: Any) -> Response:
         """End the attempt. Giving the same result again changes nothing."""
-        item = self.get_object()
+        item = self.get_claimed()
         claiming.set_result(self.actor, item, **self.read(serializers.ItemResultSerializer))
         return self.show(item)
 
@@ -124,7 +127,7 @@ class QueueItemViewSet(ExportRoutes, mixins.DestroyModelMixin, HistoryViewSet, I
     @action(detail=True, methods=["post"], authentication_classes=USERS_AND_LATE_JOBS)
     def postpone(self, request: Request, **kwargs: Any) -> Response:
         """Put a claimed item back until later. This uses up no retry."""
-        item = self.get_object()
+        item = self.get_claimed()
         claiming.postpone(self.actor, item, **self.read(serializers.PostponementSerializer))
         return self.show(item)
 
@@ -132,7 +135,7 @@ class QueueItemViewSet(ExportRoutes, mixins.DestroyModelMixin, HistoryViewSet, I
     @action(detail=True, methods=["post"], authentication_classes=USERS_AND_LATE_JOBS)
     def progress(self, request: Request, **kwargs: Any) -> Response:
         """Say how far the work on a claimed item has come."""
-        item = self.get_object()
+        item = self.get_claimed()
         claiming.set_progress(self.actor, item, **self.read(serializers.ItemProgressSerializer))
         return self.show(item)
 

@@ -1,33 +1,22 @@
 from typing import Any
 
 import django_filters
-from django.http import Http404
 from drf_spectacular.utils import extend_schema
 from rest_framework import status
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from core.db import sql
 from jobs.job_tokens import USERS_AND_JOBS
 from queues import claiming, counting
+from queues.api.finding import find_queue
 from queues.api.serializers import ItemCountsSerializer, QueueItemSerializer, QueueSerializer
 from queues.models import Queue
-from tenants.access.actor import Actor
 from tenants.access.rights import Right
 from tenants.access.scopes import Use
 from tenants.api.base import ConfigurationViewSet
 from tenants.api.filters import Filters
 from tenants.api.idempotency import idempotent
-from tenants.models import Folder
-
-
-def find_queue(actor: Actor, queue_id: str) -> Queue:
-    """As `get_object` would, at a fraction of the cost: every add and claim begins here."""
-    queue = _queue.first(queue_id=int(queue_id))
-    if queue is None or not actor.can(Queue.read_right, queue):
-        raise Http404
-    return queue
 
 
 class QueueFilters(Filters):
@@ -62,14 +51,3 @@ class QueueViewSet(ConfigurationViewSet):
     def counts(self, request: Request, **kwargs: Any) -> Response:
         """How many of the queue's items are in each state."""
         return Response(counting.by_status(self.get_object()))
-
-
-_QUEUE = sql.Columns(
-    Queue, "queue", defer=["description", "key"], folder=sql.Columns(Folder, "folder", only=["tenant"])
-)
-_queue = sql.Query(
-    "queue",
-    f"""SELECT {_QUEUE} FROM queues_queue queue JOIN tenants_folder folder ON folder.id = queue.folder_id
-    WHERE queue.id = :queue_id""",
-    _QUEUE,
-)

@@ -59,7 +59,7 @@ def retry_group(actor: Actor, queue: Queue, ticket: str) -> Outcome:
 
 
 def _undealt_with(queue: Queue) -> QuerySet[QueueItem]:
-    return queue.items.filter(~has_later_attempt(), status__in=endings.RETRYABLE)
+    return queue.items.filter(~has_later_attempt(), status__in=endings.RETRYABLE, erased_at=None)
 
 
 def _members(queue: Queue, ticket: str) -> tuple[list[int], int]:

@@ -11,7 +11,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from core.db import locking
-from core.db.rows import Among
+from core.db.subqueries import Among
 from core.errors import Conflict
 from core.zones import spell
 from tenants import audit, clock, sweeps
