@@ -11,14 +11,14 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.paginator import Page, Paginator
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Lower
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from core.db.rows import Among
 from tenants import clock
-from tenants.admin.display import tone_of
+from tenants.admin.display import addresses_of, tone_of
 from tenants.admin.workspace import Workspace
 from triggers.chains.graph import Graph, Link
 from triggers.deadlines.expecting import DAY, SECOND
@@ -26,7 +26,8 @@ from triggers.deadlines.plans import Plans
 from triggers.deadlines.risks import warned_deadlines
 from triggers.deadlines.situation import Situation
 from triggers.engine import loading
-from triggers.models import Deadline, MaintenanceWindow, Run, Trigger
+from triggers.models import Deadline, MaintenanceWindow, Run, RunState, Trigger
+from triggers.runs.latest import first_of_each
 from triggers.schedule import Schedule
 from triggers.schedule.periods import periods_between
 from triggers.schedule.progress import Progress
@@ -65,6 +66,10 @@ class Timeline:
         self.day = day or self.today
         self.earlier, self.later = self.day - timedelta(1), self.day + timedelta(1)
         self.start, self.end = at_local(self.zone, self.day), at_local(self.zone, self.later)
+        self._trigger_url, self._run_url = map(
+            addresses_of, ("triggers_trigger_detail", "triggers_run_change")
+        )
+        self._states, self._to_come = {state.value: str(state.label) for state in RunState}, _("To come")
         self.page: Page[Any] = Paginator(self._triggers_of_the_day(), LINES_PER_PAGE).get_page(page)
 
     def hours(self) -> list[tuple[str, str]]:
@@ -165,23 +170,18 @@ class Timeline:
 
     def _latest(self, rows: QuerySet[Any], ids: list[int]) -> dict[int, list[Any]]:
         """The last few of each trigger, oldest first, without reading the others."""
-        own = rows.filter(trigger_id=OuterRef("pk")).order_by("-due_at").values("due_at")
-        since = Trigger.objects.filter(pk__in=ids).values_list(
-            "pk", Subquery(own[MARKS_OF_A_KIND - 1 : MARKS_OF_A_KIND])
-        )
-        each_ones = (Q(trigger_id=pk) & (Q(due_at__gte=first) if first else Q()) for pk, first in since)
+        own = rows.filter(trigger_id=OuterRef("pk")).order_by("-due_at", "-pk")
         found = defaultdict(list)
-        for row in rows.filter(Q(*each_ones, _connector=Q.OR)).order_by("due_at", "pk"):
+        for row in first_of_each(ids, own, MARKS_OF_A_KIND, rows.model.objects.order_by("due_at", "pk")):
             found[row.trigger_id].append(row)
         return found
 
     def _line(
         self, trigger: Trigger, runs: list[Run], deadlines: list[Deadline], plans: Plans, at_risk: set[int]
     ) -> Line:
-        url = reverse("admin:triggers_trigger_detail", args=[trigger.pk])
-        line = Line(trigger.name, url, trigger.folder.name, state=_("To come"))
+        line = Line(trigger.name, self._trigger_url(trigger.pk), trigger.folder.name, state=self._to_come)
         for run in runs:
-            line.tone, line.state = tone_of(run.state), run.get_state_display()
+            line.tone, line.state = tone_of(run.state), self._states[run.state]
             line.marks.append(
                 self._mark("run", line.tone, run.created_at, run.ended_at or self.now, line.state)
             )
@@ -192,10 +192,12 @@ class Timeline:
                 )
                 line.marks.append(self._mark("expected", "busy", self.now, end, _("Expected")))
         if runs:
-            line.run_url = reverse("admin:triggers_run_change", args=[runs[-1].pk])
+            line.run_url = self._run_url(runs[-1].pk)
         planned = plans.coming(trigger, deadlines)
         coming = [each for each in planned if self._holds(each.start)]
-        line.marks += [self._mark("expected", "plain", each.start, each.end, _("To come")) for each in coming]
+        line.marks += [
+            self._mark("expected", "plain", each.start, each.end, self._to_come) for each in coming
+        ]
         if coming and not (runs and runs[-1].ended_at is None):
             line.note = (_("next at %s") if runs else _("at %s")) % self._time(coming[0].start)
         foreseen = {each.deadline for each in planned if each.deadline and self._holds(each.deadline)}

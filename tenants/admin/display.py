@@ -1,7 +1,7 @@
 """Small pieces of pages. Each escapes what it is given; templates get them with `{% load shell %}`."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -45,6 +45,12 @@ def moment(instant: datetime | None, zone: ZoneInfo | None = None) -> str:
     zone = zone or ZoneInfo(timezone.get_current_timezone_name())
     text = spell(instant, zone)
     return format_html('<time datetime="{}" title="{}">{}</time>', instant.isoformat(), zone.key, text)
+
+
+def addresses_of(page: str) -> Callable[[int], str]:
+    """The address of an admin page for any id. A list reverses it once, and not for each of its rows."""
+    before, _zero, after = reverse(f"admin:{page}", args=[0]).rpartition("/0/")
+    return lambda pk: f"{before}/{pk}/{after}"
 
 
 def link(url: str, label: object) -> SafeString:

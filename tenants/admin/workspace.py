@@ -25,6 +25,14 @@ class Workspace:
     actor: Actor
     folder: Folder | None  # None shows all folders
 
+    @cached_property
+    def folders(self) -> list[Folder]:
+        """All that the user may see, read once for the several parts of a page that need them."""
+        folders = list(self.actor.visible(Folder.objects.all()))
+        for folder in folders:
+            folder.tenant = self.actor.tenant
+        return folders
+
     def narrow(self, rows: Rows) -> Rows:
         """Those of the chosen folder, and those that concern the whole tenant."""
         model: type[Scoped] = rows.model
@@ -37,7 +45,7 @@ class Workspace:
 
     def folder_ids(self) -> list[int]:
         """Given these in place of a join, the database reads a long table off the index that suits it."""
-        return list(self.narrow(self.actor.visible(Folder.objects.order_by())).values_list("pk", flat=True))
+        return [self.folder.pk] if self.folder else [folder.pk for folder in self.folders]
 
 
 def workspace_of(request: HttpRequest) -> Workspace | None:

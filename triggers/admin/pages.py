@@ -1,96 +1,56 @@
 """What the Triggers page and a trigger's own page show."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet, prefetch_related_objects
+from django.db.models import Count, QuerySet
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
-from jobs.models import JobState
 from tenants import clock
 from tenants.access.actor import Actor
 from tenants.access.rights import Right
 from tenants.admin.lists import CappedPaginator
-from tenants.models import Folder
+from tenants.admin.workspace import Workspace
 from triggers import kinds
 from triggers.admin import trends
-from triggers.admin.filters import latest_job_state
 from triggers.admin.firings import lines
-from triggers.chains.graph import Link
-from triggers.engine.history import latest_firing_id
-from triggers.models import Firing, Outcome, Run, Trigger
-from triggers.reports import warnings
+from triggers.models import Firing, Outcome, Trigger
+from triggers.reports import followers
 from triggers.reports.diagnosis import diagnose
 from triggers.runs.latest import latest_runs
 from triggers.time import occurrences as not_run
 
 FIRINGS_PER_PAGE = 20
-RUNS_IN_A_ROW, RUNS_ON_THE_PAGE = 5, 20
+RUNS_ON_THE_PAGE = 20
 OCCURRENCES_PER_PAGE = 50
 
 
-@dataclass(frozen=True)
-class Row:
-    trigger: Trigger
-    last: Firing | None
-    may_operate: bool
-    may_clone: bool
-    runs: list[Run]
-    before_disabling: str
-
-    @property
-    def job_state(self) -> JobState | None:
-        state = self.trigger.job_state  # type: ignore[attr-defined]
-        return JobState(state) if state else None
-
-
-def rows(actor: Actor, triggers: QuerySet[Trigger]) -> list[Row]:
-    related = ("folder__tenant", "process", "crontab", "calendar", "queue__folder", "account", "machine")
-    page = list(
-        triggers.select_related(*related)
-        .defer("input_arguments", "process__input_arguments")
-        .annotate(latest=latest_firing_id(), job_state=latest_job_state())
-        .annotate(followed=Exists(Link.objects.filter(to_trigger=OuterRef("pk"))))
-    )
-    for kind in kinds.every():
-        prefetch_related_objects([trigger for trigger in page if kinds.of(trigger) is kind], *kind.related)
-    last = Firing.objects.defer("job_ids").in_bulk([trigger.latest for trigger in page if trigger.latest])
-    runs = latest_runs([trigger.pk for trigger in page], RUNS_IN_A_ROW)
-    return [
-        Row(
-            trigger,
-            last.get(trigger.latest),
-            actor.can(Right.OPERATE, trigger),
-            actor.can(kinds.of(trigger).add_right, trigger),
-            runs[trigger.pk],
-            before_disabling(actor, trigger) if trigger.followed else "",
-        )
-        for trigger in page
-    ]
-
-
-def before_disabling(actor: Actor, trigger: Trigger) -> str:
-    """The question to ask first, if any."""
-    said = warnings.about_followers(actor, trigger) if trigger.enabled else []
-    return _("%s Disable it?") % said[0] if said else ""
+def before_disabling(actor: Actor, triggers: Iterable[Trigger]) -> dict[int, str]:
+    """By id, the question to ask first, for those that need one."""
+    said = followers.warnings_about(actor, [trigger for trigger in triggers if trigger.enabled])
+    return {pk: _("%s Disable it?") % warning for pk, warning in said.items()}
 
 
 def tabs(triggers: QuerySet[Trigger]) -> dict[str, Any]:
     """How many triggers there are, in all and of each kind."""
-    every = kinds.every()
-    by_kind = {f"of_{kind.name}": Count("pk", filter=Q(kind=kind.name)) for kind in every}
-    counts = triggers.aggregate(all=Count("pk"), **by_kind)
-    return {"total": counts["all"], "kinds": [(kind, counts[f"of_{kind.name}"]) for kind in every]}
+    counts = dict(triggers.order_by().values_list("kind").annotate(Count("pk")))
+    return {
+        "total": sum(counts.values()),
+        "kinds": [(kind, counts.get(kind.name, 0)) for kind in kinds.every()],
+    }
 
 
-def pausable(actor: Actor) -> dict[str, Any]:
+def pausable(workspace: Workspace) -> dict[str, Any]:
     """What Pause all offers. Nothing while the whole tenant is paused."""
+    actor = workspace.actor
     if actor.tenant.paused:
         return {}
-    folders = [folder for folder in actor.visible(Folder.objects.all(), Right.OPERATE) if not folder.paused]
+    folders = [
+        folder for folder in workspace.folders if actor.can(Right.OPERATE, folder) and not folder.paused
+    ]
     tenant = actor.tenant if actor.can(Right.OPERATE, actor.tenant) else None
     earliest_end = clock.now() + timedelta(minutes=1)
     return {"tenant": tenant, "folders": folders, "earliest_end": earliest_end} if tenant or folders else {}
@@ -108,7 +68,7 @@ def detail(actor: Actor, trigger: Trigger, now: datetime, query: QueryDict) -> d
         "findings": findings,
         "running": any(finding.code == "jobs_running" for finding in findings),
         "robots": trigger.robots.select_related("account"),
-        "before_disabling": before_disabling(actor, trigger),
+        "before_disabling": before_disabling(actor, [trigger]).get(trigger.pk, ""),
         "upstreams": _linked(actor, trigger.after.all()),
         "followers": _linked(actor, trigger.followers.all()),
         "trend": trends.chart_of(trigger),

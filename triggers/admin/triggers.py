@@ -27,12 +27,12 @@ from tenants.admin.saving import EditorAdmin
 from tenants.admin.workspace import actor_of, require_workspace
 from tenants.models import Folder, Tenant
 from triggers import control, kinds
-from triggers.admin import chain_page, feedback, pages, simulator
+from triggers.admin import chain_page, feedback, pages, rows, simulator
 from triggers.admin.fields import WallClockField
 from triggers.admin.filters import CalendarFilter, ProcessFilter, StateFilter
 from triggers.admin.week import week
 from triggers.models import Firing, Kind, Outcome, Trigger
-from triggers.reports import calendar_links, warnings
+from triggers.reports import calendar_links, followers
 from triggers.schedule.wall_clock import at_local
 
 
@@ -41,6 +41,10 @@ class TriggerList(ChangeList):
         # The page draws its own columns, so Django's sorting by column number does not apply.
         by_next_run = [F("next_run_at").asc(nulls_last=True)] if request.GET.get("o") == "next" else []
         return [*by_next_run, Lower("name"), "pk"]
+
+    def get_results(self, request: HttpRequest) -> None:
+        super().get_results(request)
+        self.result_list = rows.for_the_list(self.result_list)
 
 
 def _why_not_enabled(trigger: Trigger) -> Any:
@@ -76,10 +80,10 @@ class TriggerAdmin(EditorAdmin):
         context = getattr(response, "context_data", {})  # a bulk action answers with a redirect
         if changelist := context.get("cl"):
             context |= {
-                "rows": pages.rows(actor_of(request), changelist.result_list),
+                "rows": rows.rows(require_workspace(request), list(changelist.result_list)),
                 **pages.tabs(changelist.root_queryset),
                 "addable": [kind for kind in kinds.every() if actor_of(request).has_anywhere(kind.add_right)],
-                "pausable": pages.pausable(actor_of(request)),
+                "pausable": pages.pausable(require_workspace(request)),
             }
         return response
 
@@ -99,7 +103,7 @@ class TriggerAdmin(EditorAdmin):
         followed = (
             self.get_queryset(request).filter(pk__in=selection.ids, enabled=True).exclude(followers=None)
         )
-        return [text for each in followed for text in warnings.about_followers(actor_of(request), each)]
+        return list(followers.warnings_about(actor_of(request), followed).values())
 
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         if not self.has_add_permission(request):

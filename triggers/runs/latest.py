@@ -2,30 +2,41 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from typing import Any
 
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import JSONField, OuterRef, QuerySet, Subquery
 
 from core.db.rows import Among
 from triggers.models import Run, Trigger
 
-TRIGGERS_IN_A_QUERY = 200
+
+class IdsOf(Subquery):
+    """The ids that a subquery selects as `pk`, in one list."""
+
+    output_field = JSONField()
+    template = "(SELECT json_group_array(pk) FROM (%(subquery)s) ids)"
+
+    def as_postgresql(self, compiler: Any, connection: Any, **context: Any) -> Any:
+        return self.as_sql(compiler, connection, template="to_jsonb(ARRAY(%(subquery)s))")
+
+
+def first_of_each(
+    trigger_ids: Collection[int], own: QuerySet[Any, Any], count: int, rows: QuerySet[Any, Any]
+) -> QuerySet[Any, Any]:
+    """Those of `rows` that are among the first of `own`, a subquery that refers to each trigger in turn."""
+    triggers = Trigger.objects.filter(Among("pk", trigger_ids)).order_by()
+    ids = [pk for some in triggers.values_list(IdsOf(own.values("pk")[:count]), flat=True) for pk in some]
+    return rows.filter(Among("pk", ids))
 
 
 def latest_runs(
-    trigger_ids: Collection[int], count: int, among: QuerySet[Run] | None = None
+    trigger_ids: Collection[int], count: int, among: QuerySet[Run, Any] | None = None
 ) -> dict[int, list[Run]]:
-    """By trigger, oldest first."""
+    """By trigger, oldest first. `among` may give named tuples, if they have `trigger_id`."""
     among = Run.objects.all() if among is None else among
     # Given a plain "=", PostgreSQL may read the whole table backwards for a trigger that has no runs.
     own = among.filter(trigger_id__gte=OuterRef("pk"), trigger_id__lte=OuterRef("pk"))
-    oldest_wanted = Subquery(own.order_by("trigger_id", "-id").values("pk")[count - 1 : count])
-    since = list(Trigger.objects.filter(Among("pk", trigger_ids)).order_by().values_list("pk", oldest_wanted))
     runs = defaultdict(list)
-    for start in range(0, len(since), TRIGGERS_IN_A_QUERY):
-        some = since[start : start + TRIGGERS_IN_A_QUERY]
-        wanted = Q(
-            *(Q(trigger_id=trigger_id, pk__gte=first or 0) for trigger_id, first in some), _connector=Q.OR
-        )
-        for run in sorted(among.filter(wanted), key=lambda run: run.pk):
-            runs[run.trigger_id].append(run)
+    for run in first_of_each(trigger_ids, own.order_by("trigger_id", "-id"), count, among.order_by("pk")):
+        runs[run.trigger_id].append(run)
     return runs

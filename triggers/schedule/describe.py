@@ -13,12 +13,14 @@ from django.utils.text import get_text_list
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from core.by_language import cached_by_language
 from triggers.cron import Cron, Times, parse
 from triggers.cron.days import DayRule, MonthDays, OneDay, Weekdays, parse_days
 from triggers.cron.fields import YEAR, runs
 from triggers.schedule.wall_clock import DAY
 
 
+@cached_by_language
 def describe(cron_text: str, working_day_of_month: int | None = None) -> str:
     """For example "At 06:00 on the 25th of every month"."""
     cron = parse(cron_text)

@@ -2,7 +2,7 @@
 
 import json
 import math
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -15,11 +15,12 @@ from django.utils.timesince import timesince, timeuntil
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from core.by_language import cached_by_language
 from core.zones import spell
 from tenants import clock
 from tenants.access.rights import Right
 from tenants.admin.display import badge
-from tenants.admin.workspace import actor_of
+from tenants.admin.workspace import require_workspace
 from tenants.models import Folder, Tenant
 from triggers import kinds
 from triggers.models import Firing, Outcome, Run, Target, Trigger
@@ -81,7 +82,11 @@ def edit_url(trigger: Trigger) -> str:
 
 @register.filter
 def clone_url(trigger: Trigger) -> str:
-    return reverse(f"admin:triggers_{trigger.kind}trigger_add", query={"copy": trigger.pk})
+    return f"{add_url(trigger.kind)}?copy={trigger.pk}"
+
+
+def add_url(kind: str) -> str:
+    return reverse(f"admin:triggers_{kind}trigger_add")
 
 
 @register.filter
@@ -95,8 +100,13 @@ def trigger_state(trigger: Trigger) -> str:
 
 @register.filter
 def outcome_badge(firing: Firing) -> str:
-    tone = next((tone for tone, outcomes in TONES.items() if firing.outcome in outcomes), "plain")
-    return badge(firing.get_outcome_display(), tone)
+    return _outcome_badge(firing.outcome)
+
+
+@cached_by_language
+def _outcome_badge(outcome: str) -> str:
+    tone = next((tone for tone, outcomes in TONES.items() if outcome in outcomes), "plain")
+    return badge(dict(Outcome.choices).get(outcome, outcome), tone)
 
 
 @register.filter
@@ -113,10 +123,15 @@ def run_url(run: Run) -> str:
 def short_moment(instant: datetime, zone: ZoneInfo) -> str:
     """With its weekday and zone. The year and the seconds appear when they say something."""
     local = instant.astimezone(zone)
-    day = format_date(local, "D j M" if local.year == clock.now().astimezone(zone).year else "D j M Y")
+    day = _day_words(local.date(), "D j M" if local.year == clock.now().astimezone(zone).year else "D j M Y")
     time = f"{local:%H:%M:%S}".removesuffix(":00")
     markup = '<time datetime="{}" title="{}">{}, {} {}</time>'
     return format_html(markup, instant.isoformat(), zone.key, day, time, local.tzname())
+
+
+@cached_by_language
+def _day_words(day: date, form: str) -> str:
+    return format_date(day, form)
 
 
 @register.filter
@@ -163,9 +178,9 @@ def form_field(field: BoundField) -> dict[str, Any]:
 
 @register.inclusion_tag("triggers/pause_banner.html", takes_context=True)
 def pause_banner(context: template.RequestContext) -> dict[str, Any]:
-    actor = actor_of(context["request"])
-    folders = actor.visible(Folder.objects.filter(paused_at__isnull=False))
-    scopes: list[Tenant | Folder] = [actor.tenant, *folders]
+    workspace = require_workspace(context["request"])
+    actor = workspace.actor
+    scopes: list[Tenant | Folder] = [actor.tenant, *workspace.folders]
     pauses = [
         {"scope": scope, "is_folder": isinstance(scope, Folder), "may_end": actor.can(Right.OPERATE, scope)}
         for scope in scopes
