@@ -2,7 +2,7 @@
 
 import json
 import math
-from datetime import date, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -30,6 +30,7 @@ from triggers.schedule.describe import in_minutes
 register = template.Library()
 
 ROBOTS_NAMED = 2
+MINUTE = timedelta(minutes=1)
 TONES = {
     "good": (Outcome.STARTED, Outcome.CAUGHT_UP, Outcome.ADDED),
     "busy": (Outcome.AT_MAXIMUM,),
@@ -122,16 +123,17 @@ def run_url(run: Run) -> str:
 @register.filter
 def short_moment(instant: datetime, zone: ZoneInfo) -> str:
     """With its weekday and zone. The year and the seconds appear when they say something."""
-    local = instant.astimezone(zone)
-    day = _day_words(local.date(), "D j M" if local.year == clock.now().astimezone(zone).year else "D j M Y")
-    time = f"{local:%H:%M:%S}".removesuffix(":00")
-    markup = '<time datetime="{}" title="{}">{}, {} {}</time>'
-    return format_html(markup, instant.isoformat(), zone.key, day, time, local.tzname())
+    return _short_moment(instant.isoformat(), zone, clock.now().astimezone(zone).year)
 
 
 @cached_by_language
-def _day_words(day: date, form: str) -> str:
-    return format_date(day, form)
+def _short_moment(instant: str, zone: ZoneInfo, this_year: int) -> str:
+    """It takes text, because two times in a repeated hour can be equal as datetimes."""
+    local = datetime.fromisoformat(instant).astimezone(zone)
+    day = format_date(local, "D j M" if local.year == this_year else "D j M Y")
+    time = f"{local:%H:%M:%S}".removesuffix(":00")
+    markup = '<time datetime="{}" title="{}">{}, {} {}</time>'
+    return format_html(markup, instant, zone.key, day, time, local.tzname())
 
 
 @register.filter
@@ -146,10 +148,17 @@ def minute(instant: datetime, zone: ZoneInfo) -> str:
 
 @register.filter
 def from_now(instant: datetime) -> str:
-    now = clock.now()
-    if abs((instant - now).total_seconds()) < 60:
-        return _("within a minute") if instant > now else _("just now")
-    if instant > now:
+    ahead = instant - clock.now()
+    if whole_minutes := int(ahead / MINUTE):
+        return _distance(instant.astimezone(UTC), whole_minutes)
+    return _("within a minute") if ahead > timedelta(0) else _("just now")
+
+
+@cached_by_language
+def _distance(instant: datetime, minutes_ahead: int) -> str:
+    """The words change at most once a minute, and lists refresh more often than that."""
+    now = instant - minutes_ahead * MINUTE
+    if minutes_ahead > 0:
         return _("in %s") % timeuntil(instant, now)
     return _("%s ago") % timesince(instant, now, depth=1)
 
