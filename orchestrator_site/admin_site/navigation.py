@@ -94,6 +94,11 @@ SECTIONS: list[tuple[Any, str, dict[str, Any]]] = [
 ]
 # On these pages no entry of the side menu is lit.
 IN_THE_USER_MENU = ("password_change", "sign_in_methods", "tenants_usersession_changelist")
+# Pages at or below these addresses have no entry of their own, and light the one that they belong with.
+BELONG_WITH = {
+    "triggers_feed_changelist": "triggers_trigger_forecast",
+    "triggers_evidencepack_download": "calendars_calendarchange_changelist",
+}
 
 
 @dataclass
@@ -118,7 +123,9 @@ def menu_for(request: HttpRequest) -> list[Section]:
     sections = [Section(title, icon, _entries(request, pages)) for title, icon, pages in SECTIONS]
     entries = [entry for section in sections for entry in section.entries]
     entries += [Entry("", _url(name)) for name in IN_THE_USER_MENU]
-    max(entries, key=lambda entry: _nearness(entry.url, request.path)).active = True
+    homes = (_url(entry) for page, entry in BELONG_WITH.items() if request.path.startswith(_url(page)))
+    path = next(homes, request.path)
+    max(entries, key=lambda entry: _nearness(entry.url, path)).active = True
     return [section for section in sections if section.entries]
 
 
