@@ -21,11 +21,13 @@ from tenants.models import AuditEntry
 
 def is_own(actor: Actor, request: CalendarRequest) -> bool:
     if request.requester_id is None:
-        return actor.name in (request.requested_by, _chooser_of_source(request))
+        choice = _choice_of_source(request)
+        chose = choice is not None and choice.actor == _name_at(actor, choice)
+        return chose or actor.name == request.requested_by
     return actor.user is not None and actor.user.pk == request.requester_id
 
 
-def _chooser_of_source(request: CalendarRequest) -> str | None:
+def _choice_of_source(request: CalendarRequest) -> AuditEntry | None:
     """Whoever chose a source counts as asking for those of its changes that need approval."""
     operation = Operation(**request.change)
     if operation.action != FOLLOW_SOURCE or (calendar := operation.target) is None:
@@ -36,7 +38,18 @@ def _chooser_of_source(request: CalendarRequest) -> str | None:
     choices = AuditEntry.objects.filter(
         object_type="calendar", object_id=calendar.pk, after__has_key="source"
     )
-    return choices.order_by("-pk").values_list("actor", flat=True).first()
+    return choices.order_by("-pk").only("actor").first()
+
+
+def _name_at(actor: Actor, entry: AuditEntry) -> str:
+    """The log names people by the username that they had then, and has each later rename."""
+    if actor.user is None:
+        return actor.name
+    renames = AuditEntry.objects.filter(
+        object_type="user", object_id=actor.user.pk, pk__gt=entry.pk, before__has_key="username"
+    )
+    first = renames.order_by("pk").first()
+    return first.before["username"] if first else actor.name
 
 
 def why_not_theirs_to_decide(actor: Actor, request: CalendarRequest) -> str:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date, datetime, time
 from functools import cached_property
@@ -22,6 +23,12 @@ from tenants.attempts import Attempt
 
 DATES_NAMED = 10
 Entries = dict[str, dict[str, Any] | None]  # by ISO date, with None for a date that is not listed
+DaysOf = Callable[[Calendar], Entries]
+
+
+def own_days(calendar: Calendar) -> Entries:
+    days = outcomes.stored_days(calendar).items()
+    return {str(when): day.as_entry() for when, day in days if not day.inherited_from_id}
 
 
 @dataclass(frozen=True)
@@ -44,7 +51,7 @@ class Operation:
         """Call it once the attempt is undone, since it compares the dates with those that are stored."""
         assert attempt.object_id
         proposal, calendar = attempt.options.get("proposal") or Proposal(), Calendar(pk=attempt.object_id)
-        stored = _own_days(calendar) if isinstance(attempt.obj, Calendar) else {}
+        stored = own_days(calendar) if isinstance(attempt.obj, Calendar) else {}
         gone = stored if attempt.deleting else proposal.remove
         wanted = dict.fromkeys(map(str, gone)) | {str(day.date): day.as_entry() for day in proposal.put}
         days = {when: entry for when, entry in sorted(wanted.items()) if entry != stored.get(when)}
@@ -92,14 +99,14 @@ class Operation:
         )
         return trail.changed_dates(before, after)
 
-    def overtaken(self) -> str:
+    def overtaken(self, days_of: DaysOf = own_days) -> str:
         """Why it no longer fits what is stored. Empty if it does."""
         if self.target is None:
             return _("What it changes has been deleted.")
         now = editing.editor_for(type(self.target)).snapshot(self.target)
         changed = [name.replace("_", " ") for name, old in self.before.items() if _stored(now[name]) != old]
         if isinstance(self.target, Calendar):
-            stored = _own_days(self.target)
+            stored = days_of(self.target)
             dates = self.days_before | stored if self.deleting else self.days_before
             changed += [when for when in dates if stored.get(when) != self.days_before.get(when)]
         if changed:
@@ -128,11 +135,6 @@ class Operation:
         else:
             options = {"move_triggers": True} if self.move_triggers else {}
             editing.update(actor, self.target, **self.values, **options)
-
-
-def _own_days(calendar: Calendar) -> Entries:
-    days = outcomes.stored_days(calendar).items()
-    return {str(when): day.as_entry() for when, day in days if not day.inherited_from_id}
 
 
 def _stored(value: Any) -> Any:

@@ -1,11 +1,12 @@
 """Open requests: telling people of them, noticing that they are overtaken, and closing them."""
 
 from datetime import timedelta
+from functools import cache
 
 from django.utils.translation import gettext as _
 
 from calendars.approval import effects
-from calendars.approval.operations import Operation
+from calendars.approval.operations import DaysOf, Operation, own_days
 from calendars.models import CalendarRequest, RequestState
 from core.db import locking
 from core.zones import spell
@@ -44,13 +45,14 @@ def close(actor: Actor, request: CalendarRequest, state: RequestState, comment: 
 def mark_overtaken(actor: Actor) -> None:
     """After a change to a calendar. The caller holds the tenant's lock."""
     pending = CalendarRequest.objects.filter(tenant=actor.tenant, state=RequestState.PENDING)
+    days_of = cache(own_days)
     for request in locking.locked(pending).order_by("pk"):
-        check(request)
+        check(request, days_of)
 
 
-def check(request: CalendarRequest) -> bool:
+def check(request: CalendarRequest, days_of: DaysOf = own_days) -> bool:
     """Whether it is still pending. The caller holds its lock."""
-    if request.state == RequestState.PENDING and (why := Operation(**request.change).overtaken()):
+    if request.state == RequestState.PENDING and (why := Operation(**request.change).overtaken(days_of)):
         request.state, request.comment = RequestState.OVERTAKEN, why
         request.save(update_fields=["state", "comment"])
         system = Actor.system(request.tenant).because(why)
