@@ -15,7 +15,9 @@ TROUBLE = (Outcome.MISSED, Outcome.PENDING_LIMIT, Outcome.NO_ROBOTS, Outcome.BAC
 
 
 def latest_job_state() -> Subquery:
-    return Subquery(latest_of_trigger(Job.objects.values("state"), OuterRef("pk")))
+    # The id comes off an index alone, so that only one of the trigger's jobs is read.
+    latest = latest_of_trigger(Job.objects.values("pk"), OuterRef(OuterRef("pk")))
+    return Subquery(Job.objects.filter(pk=Subquery(latest)).order_by().values("state"))
 
 
 class StateFilter(admin.SimpleListFilter):

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cache
+from html import escape
 from typing import Any
 
 from django.db.models import Prefetch, QuerySet, prefetch_related_objects
 from django.utils import timezone
 from django.utils.html import format_html
+from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from core.zones import spell
@@ -41,9 +43,7 @@ class Row:
     target: str
     jobs: str
     next_run_template: str  # empty while it is disabled, damaged or paused
-    last: dict[str, str] | None  # its last firing
-    last_job: str
-    strip: str
+    outcome: str  # its last firing, job and runs
     tick_box: str
     switch: str
     buttons: str
@@ -89,6 +89,7 @@ class Page:
         self.firings = {firing.trigger_id: firing for firing in columns}
         runs = Run.objects.values_list(*run_strip.COLUMNS, named=True)
         self.runs = latest_runs([each.pk for each in triggers], RUNS_IN_A_ROW, runs)
+        self.nothing_yet: str = format_html('<span class="note">{}</span>', _("Nothing yet"))
         self.questions = before_disabling(self.actor, triggers)
         self.strips, self.controls, self.last_job = run_strip.Strips(), Controls(), cache(_last_job)
 
@@ -106,9 +107,7 @@ class Page:
             target=trigger_tags.target_words(trigger) if trigger.starts_jobs else "",
             jobs=trigger_tags.jobs_words(trigger) if trigger.starts_jobs else "",
             next_run_template=trigger_tags.kind_template(trigger, "next_run") if waits else "",
-            last=self._last(self.firings.get(pk)),
-            last_job=self.last_job(trigger.job_state),
-            strip=self.strips.of(self.runs[pk], trigger.timezone),
+            outcome=self._outcome(trigger),
             tick_box=controls.tick_box(trigger) if may_operate else "",
             switch=controls.switch(trigger, self.questions.get(pk, ""))
             if may_operate
@@ -116,13 +115,16 @@ class Page:
             buttons=controls.buttons(trigger, may_clone=may_clone) if may_operate else "",
         )
 
-    def _last(self, firing: Any) -> dict[str, str] | None:
-        return firing and {
-            "reason": firing.reason,
-            "badge": trigger_tags.outcome_badge(firing),
-            "at": spell(firing.last_at, self.zone),
-            "ago": trigger_tags.from_now(firing.last_at),
-        }
+    def _outcome(self, trigger: Any) -> str:
+        last = self.nothing_yet
+        if firing := self.firings.get(trigger.pk):
+            badge, ago = trigger_tags.outcome_badge(firing), escape(trigger_tags.from_now(firing.last_at))
+            last = (
+                f'<span title="{escape(firing.reason)}">{badge}</span> '
+                f'<div class="note" title="{spell(firing.last_at, self.zone)}">{ago}</div> '
+                f"{self.last_job(trigger.job_state)}"
+            )
+        return SafeString(f"{last} {self.strips.of(self.runs[trigger.pk], trigger.timezone)}")
 
 
 def _last_job(state: str | None) -> str:

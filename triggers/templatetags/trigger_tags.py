@@ -56,9 +56,14 @@ def target_words(trigger: Trigger) -> str:
     if trigger.target == Target.SPECIFIC_ROBOTS:
         robots = [str(robot) for robot in trigger.robots.all()]
         return ", ".join(robots) if 0 < len(robots) <= ROBOTS_NAMED else _("%d chosen robots") % len(robots)
-    where = " / ".join(str(part) for part in (trigger.machine, trigger.hostname) if part) or _("Any robot")
-    sentence = _("%(where)s as %(account)s") if trigger.account else "%(where)s"
-    return sentence % {"where": where, "account": trigger.account}
+    where = " / ".join(str(part) for part in (trigger.machine, trigger.hostname) if part)
+    return _aim_words(where, str(trigger.account or ""))
+
+
+@cached_by_language
+def _aim_words(where: str, account: str) -> str:
+    sentence = _("%(where)s as %(account)s") if account else "%(where)s"
+    return sentence % {"where": where or _("Any robot"), "account": account}
 
 
 @register.filter
@@ -67,7 +72,12 @@ def jobs_words(trigger: Trigger) -> str:
         return words
     if trigger.target != Target.DYNAMIC:
         return _("1 job each")
-    return ngettext("%d job", "%d jobs", trigger.job_count) % trigger.job_count
+    return _job_count_words(trigger.job_count)
+
+
+@cached_by_language
+def _job_count_words(count: int) -> str:
+    return ngettext("%d job", "%d jobs", count) % count
 
 
 @register.filter

@@ -41,6 +41,7 @@ def test_rows_of_every_kind_add_no_query_and_their_names_stay_text(clock, world)
     client, counts = signed_in(world.admin), []
     for name in ("Plain", MARKUP):
         first, robot = one_of_each(world, name)
+        first.firings.update(reason=name)
         with CaptureQueriesContext(connection) as queries:
             page = client.get(LIST).text
         counts.append(len(queries))
