@@ -2,7 +2,7 @@
 
 import json
 import math
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -15,11 +15,12 @@ from django.utils.timesince import timesince, timeuntil
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from core.by_language import cached_by_language
 from core.zones import spell
 from tenants import clock
 from tenants.access.rights import Right
 from tenants.admin.display import badge
-from tenants.admin.workspace import actor_of
+from tenants.admin.workspace import require_workspace
 from tenants.models import Folder, Tenant
 from triggers import kinds
 from triggers.models import Firing, Outcome, Run, Target, Trigger
@@ -29,6 +30,7 @@ from triggers.schedule.describe import in_minutes
 register = template.Library()
 
 ROBOTS_NAMED = 2
+MINUTE = timedelta(minutes=1)
 TONES = {
     "good": (Outcome.STARTED, Outcome.CAUGHT_UP, Outcome.ADDED),
     "busy": (Outcome.AT_MAXIMUM,),
@@ -54,9 +56,14 @@ def target_words(trigger: Trigger) -> str:
     if trigger.target == Target.SPECIFIC_ROBOTS:
         robots = [str(robot) for robot in trigger.robots.all()]
         return ", ".join(robots) if 0 < len(robots) <= ROBOTS_NAMED else _("%d chosen robots") % len(robots)
-    where = " / ".join(str(part) for part in (trigger.machine, trigger.hostname) if part) or _("Any robot")
-    sentence = _("%(where)s as %(account)s") if trigger.account else "%(where)s"
-    return sentence % {"where": where, "account": trigger.account}
+    where = " / ".join(str(part) for part in (trigger.machine, trigger.hostname) if part)
+    return _aim_words(where, str(trigger.account or ""))
+
+
+@cached_by_language
+def _aim_words(where: str, account: str) -> str:
+    sentence = _("%(where)s as %(account)s") if account else "%(where)s"
+    return sentence % {"where": where or _("Any robot"), "account": account}
 
 
 @register.filter
@@ -65,7 +72,12 @@ def jobs_words(trigger: Trigger) -> str:
         return words
     if trigger.target != Target.DYNAMIC:
         return _("1 job each")
-    return ngettext("%d job", "%d jobs", trigger.job_count) % trigger.job_count
+    return _job_count_words(trigger.job_count)
+
+
+@cached_by_language
+def _job_count_words(count: int) -> str:
+    return ngettext("%d job", "%d jobs", count) % count
 
 
 @register.filter
@@ -81,7 +93,11 @@ def edit_url(trigger: Trigger) -> str:
 
 @register.filter
 def clone_url(trigger: Trigger) -> str:
-    return reverse(f"admin:triggers_{trigger.kind}trigger_add", query={"copy": trigger.pk})
+    return f"{add_url(trigger.kind)}?copy={trigger.pk}"
+
+
+def add_url(kind: str) -> str:
+    return reverse(f"admin:triggers_{kind}trigger_add")
 
 
 @register.filter
@@ -95,8 +111,13 @@ def trigger_state(trigger: Trigger) -> str:
 
 @register.filter
 def outcome_badge(firing: Firing) -> str:
-    tone = next((tone for tone, outcomes in TONES.items() if firing.outcome in outcomes), "plain")
-    return badge(firing.get_outcome_display(), tone)
+    return _outcome_badge(firing.outcome)
+
+
+@cached_by_language
+def _outcome_badge(outcome: str) -> str:
+    tone = next((tone for tone, outcomes in TONES.items() if outcome in outcomes), "plain")
+    return badge(dict(Outcome.choices).get(outcome, outcome), tone)
 
 
 @register.filter
@@ -112,11 +133,17 @@ def run_url(run: Run) -> str:
 @register.filter
 def short_moment(instant: datetime, zone: ZoneInfo) -> str:
     """With its weekday and zone. The year and the seconds appear when they say something."""
-    local = instant.astimezone(zone)
-    day = format_date(local, "D j M" if local.year == clock.now().astimezone(zone).year else "D j M Y")
+    return _short_moment(instant.isoformat(), zone, clock.now().astimezone(zone).year)
+
+
+@cached_by_language
+def _short_moment(instant: str, zone: ZoneInfo, this_year: int) -> str:
+    """It takes text, because two times in a repeated hour can be equal as datetimes."""
+    local = datetime.fromisoformat(instant).astimezone(zone)
+    day = format_date(local, "D j M" if local.year == this_year else "D j M Y")
     time = f"{local:%H:%M:%S}".removesuffix(":00")
     markup = '<time datetime="{}" title="{}">{}, {} {}</time>'
-    return format_html(markup, instant.isoformat(), zone.key, day, time, local.tzname())
+    return format_html(markup, instant, zone.key, day, time, local.tzname())
 
 
 @register.filter
@@ -131,10 +158,17 @@ def minute(instant: datetime, zone: ZoneInfo) -> str:
 
 @register.filter
 def from_now(instant: datetime) -> str:
-    now = clock.now()
-    if abs((instant - now).total_seconds()) < 60:
-        return _("within a minute") if instant > now else _("just now")
-    if instant > now:
+    ahead = instant - clock.now()
+    if whole_minutes := int(ahead / MINUTE):
+        return _distance(instant.astimezone(UTC), whole_minutes)
+    return _("within a minute") if ahead > timedelta(0) else _("just now")
+
+
+@cached_by_language
+def _distance(instant: datetime, minutes_ahead: int) -> str:
+    """The words change at most once a minute, and lists refresh more often than that."""
+    now = instant - minutes_ahead * MINUTE
+    if minutes_ahead > 0:
         return _("in %s") % timeuntil(instant, now)
     return _("%s ago") % timesince(instant, now, depth=1)
 
@@ -163,9 +197,9 @@ def form_field(field: BoundField) -> dict[str, Any]:
 
 @register.inclusion_tag("triggers/pause_banner.html", takes_context=True)
 def pause_banner(context: template.RequestContext) -> dict[str, Any]:
-    actor = actor_of(context["request"])
-    folders = actor.visible(Folder.objects.filter(paused_at__isnull=False))
-    scopes: list[Tenant | Folder] = [actor.tenant, *folders]
+    workspace = require_workspace(context["request"])
+    actor = workspace.actor
+    scopes: list[Tenant | Folder] = [actor.tenant, *workspace.folders]
     pauses = [
         {"scope": scope, "is_folder": isinstance(scope, Folder), "may_end": actor.can(Right.OPERATE, scope)}
         for scope in scopes
