@@ -15,6 +15,7 @@ from benchmarks import (
     items,
     pages,
     robots,
+    sizing,
     today,
 )
 from benchmarks.rig import Rig
@@ -44,6 +45,7 @@ BENCHMARKS = {
     "review": calendar_review.review,
     "audit": audit_chain.verify,
     "waiting": robots.page_beside_waiting_robots,
+    "sizing": sizing.sizes,
     "memory": robots.memory,
     "files": files.heavy_input,
 }

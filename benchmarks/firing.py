@@ -23,7 +23,7 @@ UNLIKE_YEARS = "(1970 + mod(n, 50)) || '-' || (2099 - n / 50)"
 
 def lateness(rig: Rig) -> Iterator[Figure | str]:
     stock, peer = _stock(rig, 1000), "stock django-celery-beat"
-    turns = _ours(rig, 1000, 0), _ours(rig, 1000, 4, unlike=True), _ours(rig, 10_000, 8)
+    turns = ours(rig, 1000, 0), ours(rig, 1000, 4, unlike=True), ours(rig, 10_000, 8)
     thousand, unlike, ten_thousand, *quartz = medians(ROUNDS, *turns, *_quartz(rig, 1000, 18))
     work = "1,000 triggers due in one second, p99"
     if quartz:
@@ -45,20 +45,37 @@ def burst(rig: Rig) -> Iterator[Figure]:
     many = _p99(site.database, "jobs_job", BURST, BURST_PERIOD)
     fired = site.database.value("SELECT count(*) FROM triggers_firing WHERE outcome = 'started'")
     scheduler.kill()
-    site.database.settle()
-    [thousand] = medians(STOCK_ROUNDS, _ours(rig, 1000, 0))
+    sizes = _megabytes_of_a_million(site.database)
+    [thousand] = medians(STOCK_ROUNDS, ours(rig, 1000, 0))
     yield Figure("100,000 triggers due in one second, p99", many, thousand, "our 1,000", 100)
     yield Figure("of those, started and not missed", fired, BURST, "all", at_least=1, unit="runs")
+    yield Figure(
+        "disk for a million jobs, with their runs and firings", sum(sizes), sizes[0], "jobs", unit="MB"
+    )
 
 
-def _ours(rig: Rig, triggers: int, second: int, *, unlike: bool = False) -> Callable[[], float]:
+def _megabytes_of_a_million(database: Database) -> list[float]:
+    """With their indexes, and without the room that dead rows took."""
+    tables = ("jobs_job", "triggers_run", "triggers_firing")
+    database.execute(f"VACUUM FULL {', '.join(tables)}")
+    database.settle()
+    return [
+        database.value(f"SELECT pg_total_relation_size('{each}')::float / count(*) FROM {each}")
+        for each in tables
+    ]
+
+
+def ours(
+    rig: Rig, triggers: int, second: int, *, unlike: bool = False, beats: int = 1
+) -> Callable[[], float]:
     site = Installation(rig)
     cron = f"{second}/{PERIOD} * * * * ?"
     seeding.time_triggers(site, triggers, cron, year=UNLIKE_YEARS if unlike else "year")
     if unlike:
         site.database.execute("UPDATE triggers_trigger SET calendar_id = %s", [_calendar(site)])
         site.database.settle()
-    site.start("beat")
+    for _beat in range(beats):
+        site.start("beat")
     return partial(_p99, site.database, "jobs_job", triggers, PERIOD, second)
 
 

@@ -102,6 +102,11 @@ def _with_bare_view(rig: Rig) -> Installation:
 
 
 def _adds_a_second(site: Installation, path: str) -> float:
+    site.database.execute("TRUNCATE queues_queueitem, bare CASCADE")
+    return posts_a_second(site, path)
+
+
+def posts_a_second(site: Installation, path: str) -> float:
     body = json.dumps({"content": CONTENT}).encode()
 
     def add_many(token: str) -> None:
@@ -109,7 +114,6 @@ def _adds_a_second(site: Installation, path: str) -> float:
         for _add in range(ADDS_EACH):
             client.send("POST", path, body)
 
-    site.database.execute("TRUNCATE queues_queueitem, bare CASCADE")
     return _a_second(add_many, [site.token] * CLIENTS)
 
 

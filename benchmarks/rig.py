@@ -64,7 +64,7 @@ class Database:
 class Installation:
     """A migrated database behind `orchestrator web`, and an administrator."""
 
-    def __init__(self, rig: Rig, **variables: object) -> None:
+    def __init__(self, rig: Rig, workers: int = 2, **variables: object) -> None:
         self.rig, self.database, self.port = rig, rig.database(), free_port()
         self.variables = {
             "ORCHESTRATOR_HOME": rig.folder / "home",
@@ -76,7 +76,7 @@ class Installation:
         self.command("migrate", "-v0")
         self.command("createsuperuser", "--noinput", "--username=admin", "--email=admin@example.com")
         self.token = self.command("create_token", "admin")
-        self.web = self.start("web", "--port", self.port)
+        self.web = self.start("web", "--port", self.port, "--workers", workers)
         self.api = self.client()
         wait_for(self._answers)
 

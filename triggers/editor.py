@@ -13,7 +13,7 @@ from triggers import kinds, validation
 from triggers.deadlines import expecting
 from triggers.engine import beat_rows, calendar_causes
 from triggers.models import Target, Trigger
-from triggers.reports import warnings
+from triggers.reports import followers
 
 
 class TriggerEditor(Editor[Trigger]):
@@ -77,7 +77,7 @@ class TriggerEditor(Editor[Trigger]):
         calendar_causes.note_edit(edit)
         expecting.follow_edit(edit)
         if not (edit.adding or edit.obj.enabled) and edit.changes("enabled"):
-            vars(edit.obj)["edit_warnings"] = warnings.about_followers(edit.actor, edit.obj)
+            vars(edit.obj)["edit_warnings"] = [*followers.warnings_about(edit.actor, [edit.obj]).values()]
         if edit.obj.enabled:
             kinds.of(edit.obj).after_change(edit)
 

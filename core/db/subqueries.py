@@ -4,12 +4,32 @@ import json
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import BooleanField, Expression, F, Func, IntegerField, Lookup, QuerySet, Subquery
+from django.db.models import (
+    BooleanField,
+    Expression,
+    F,
+    Func,
+    IntegerField,
+    JSONField,
+    Lookup,
+    QuerySet,
+    Subquery,
+)
 
 
 class RowCount(Subquery):
     template = "(SELECT COUNT(*) FROM (%(subquery)s) counted)"
     output_field = IntegerField()
+
+
+class IdsOf(Subquery):
+    """The ids that a subquery selects as `pk`, in one list."""
+
+    output_field = JSONField()
+    template = "(SELECT json_group_array(pk) FROM (%(subquery)s) ids)"
+
+    def as_postgresql(self, compiler: Any, connection: Any, **context: Any) -> Any:
+        return self.as_sql(compiler, connection, template="to_jsonb(ARRAY(%(subquery)s))")
 
 
 class IdFrom(Func):

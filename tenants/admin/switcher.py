@@ -20,7 +20,6 @@ def choices_for(request: HttpRequest) -> dict[str, Any] | None:
         "tenant": workspace.actor.tenant,
         "tenants": tenants_of(user_of(request)),
         "folder": workspace.folder,
-        "folders": workspace.actor.visible(Folder.objects.all()),
     }
 
 

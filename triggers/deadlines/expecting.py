@@ -43,7 +43,7 @@ class Chains:
         known = {trigger.pk: trigger for trigger in triggers}
         self.graph = Graph.around(known.keys())
         others = self.graph.upstreams.keys() - known.keys()
-        self.triggers = {trigger.pk: trigger for trigger in loading.load(others) if others} | known
+        self.triggers = {trigger.pk: trigger for trigger in (loading.load(others) if others else ())} | known
         followers = Trigger.objects.filter(
             Among("pk", self.triggers.keys()), after_settings__when__in=("failed", "ended")
         )

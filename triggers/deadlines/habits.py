@@ -3,13 +3,16 @@
 from collections.abc import Collection
 from datetime import time, timedelta
 from statistics import median, median_low
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from django.db.models import F
+from django.db.models.functions import Coalesce
 
 from triggers.models import Run, RunState, Trigger
 from triggers.runs.latest import latest_runs
 
 SUCCESSES = 20
-COLUMNS = ("trigger_id", "created_at", "worked_from", "ended_at")
+DURATION = F("ended_at") - Coalesce("worked_from", "created_at")  # as `Run.duration`
 
 
 class Habit(NamedTuple):
@@ -20,11 +23,12 @@ class Habit(NamedTuple):
 def habits_of(triggers: Collection[Trigger]) -> dict[int, Habit]:
     """The medians of the last successes. A trigger without any is left out."""
     successes = Run.objects.filter(state=RunState.SUCCEEDED, marked_done_at=None)
-    latest = latest_runs([each.pk for each in triggers], SUCCESSES, successes.only(*COLUMNS))
+    rows = successes.annotate(took=DURATION).values_list("trigger_id", "created_at", "took", named=True)
+    latest = latest_runs([each.pk for each in triggers], SUCCESSES, rows)
     return {each.pk: _habit(each, latest[each.pk]) for each in triggers if latest[each.pk]}
 
 
-def _habit(trigger: Trigger, runs: list[Run]) -> Habit:
+def _habit(trigger: Trigger, runs: list[Any]) -> Habit:
     begins = (run.created_at.astimezone(trigger.timezone).time() for run in runs)
-    durations = (run.duration.total_seconds() for run in runs if run.duration is not None)
+    durations = (run.took.total_seconds() for run in runs if run.took is not None)
     return Habit(timedelta(seconds=median(durations)), median_low(begins))

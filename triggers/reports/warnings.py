@@ -3,16 +3,14 @@
 from collections.abc import Iterable
 
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
 
 from jobs.models import Robot
-from tenants.access.actor import Actor
 from triggers import kinds
 from triggers.engine.orders import runs_at_once
 from triggers.models import MissedRuns, OnNonWorkingDay, Target, Trigger
 from triggers.schedule.settlement import CATCH_UP
 
-ROBOTS_NAMED, FOLLOWERS_NAMED = 3, 10
+ROBOTS_NAMED = 3
 
 
 def warnings_for(trigger: Trigger) -> list[str]:
@@ -26,18 +24,6 @@ def warnings_for(trigger: Trigger) -> list[str]:
         *about_working_days(trigger),
         *kinds.of(trigger).warnings(trigger),
     ]
-
-
-def about_followers(actor: Actor, trigger: Trigger) -> list[str]:
-    """What to know before disabling it."""
-    followers = trigger.followers.filter(enabled=True)
-    if not (count := followers.count()):
-        return []
-    names = [each.name for each in actor.visible(followers)[:FOLLOWERS_NAMED]]
-    if more := count - len(names):
-        names.append(ngettext("%d other trigger", "%d other triggers", more) % more)
-    message = _("These follow %(trigger)s, and do not run while it is disabled: %(names)s.")
-    return [message % {"trigger": trigger, "names": ", ".join(names)}]
 
 
 def about_runtimes(trigger: Trigger) -> list[str]:

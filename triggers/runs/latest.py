@@ -4,20 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import JSONField, OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, QuerySet
 
-from core.db.subqueries import Among
+from core.db.subqueries import Among, IdsOf
 from triggers.models import Run, Trigger
-
-
-class IdsOf(Subquery):
-    """The ids that a subquery selects as `pk`, in one list."""
-
-    output_field = JSONField()
-    template = "(SELECT json_group_array(pk) FROM (%(subquery)s) ids)"
-
-    def as_postgresql(self, compiler: Any, connection: Any, **context: Any) -> Any:
-        return self.as_sql(compiler, connection, template="to_jsonb(ARRAY(%(subquery)s))")
 
 
 def first_of_each(
