@@ -1,10 +1,9 @@
 import sys
 
-from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.views import defaults
 
-from tenants.api.errors import DatabaseDown, TooLarge, in_api_terms
+from tenants.api.errors import DatabaseDown, DiskFull, TooLarge, in_api_terms
 
 PLAIN_TEXT = "text/plain; charset=utf-8"
 
@@ -18,12 +17,14 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    """A page meets a database outage as the API does, and not as a bug."""
-    if not isinstance(sys.exception(), OperationalError | InterfaceError):
+    """A page meets a database outage or a full disk as the API does, and not as a bug."""
+    error = sys.exception()
+    outage = in_api_terms(error) if isinstance(error, Exception) else None
+    if not isinstance(outage, DatabaseDown | DiskFull):
         return defaults.server_error(request)
     return HttpResponse(
-        DatabaseDown.default_detail,
-        status=DatabaseDown.status_code,
+        outage.detail,
+        status=outage.status_code,
         content_type=PLAIN_TEXT,
-        headers={"Retry-After": DatabaseDown.wait},
+        headers={"Retry-After": outage.wait},
     )

@@ -1,5 +1,6 @@
 """One shape for every error: `detail` and `code`, and for invalid input a list of messages by field."""
 
+import errno
 import logging
 from collections.abc import Callable, Iterator
 from http import HTTPStatus
@@ -37,6 +38,13 @@ class DatabaseDown(exceptions.APIException):
     wait = 5  # DRF sends it as Retry-After
 
 
+class DiskFull(exceptions.APIException):
+    status_code = status.HTTP_503_SERVICE_UNAVAILABLE
+    default_code = "disk_full"
+    default_detail = _("The server's disk is full. Try again once an administrator has made room.")
+    wait = 30
+
+
 def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, Conflict):
         body = {"detail": " ".join(error.messages), "code": getattr(error, "code", None) or "conflict"}
@@ -66,6 +74,9 @@ def in_api_terms(error: Exception) -> Exception:
     if isinstance(error, db.OperationalError | db.InterfaceError):
         logger.warning("The database failed a request: %s", error)
         return DatabaseDown()
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        logger.error("A request failed because a disk is full: %s", error)
+        return DiskFull()
     return error
 
 

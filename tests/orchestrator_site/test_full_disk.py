@@ -1,0 +1,28 @@
+import errno
+import os
+
+import pytest
+
+from jobs.models import Package
+from tests.support.browser import signed_in
+from tests.support.packages import package
+
+
+@pytest.mark.parametrize("number", [errno.ENOSPC, errno.EDQUOT])
+def test_an_upload_to_a_full_disk_is_told_why_it_failed(world, monkeypatch, caplog, number):
+    def full(descriptor):
+        raise OSError(number, os.strerror(number))
+
+    api, browser = world.api(), signed_in(world.admin)
+    api.raise_request_exception = browser.raise_request_exception = False
+    monkeypatch.setattr(os, "fsync", full)
+
+    answer = api.post("/api/v1/packages/", {"file": package()}, format="multipart")
+    page = browser.post("/admin/jobs/package/upload/", {"file": package(), "folder": world.folder.pk})
+
+    for each in (answer, page):
+        assert (each.status_code, each["Retry-After"]) == (503, "30")
+        assert "disk is full" in each.text
+    assert answer.json()["code"] == "disk_full"
+    assert "disk is full" in caplog.text
+    assert not Package.objects.exists()
