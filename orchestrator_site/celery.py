@@ -1,5 +1,6 @@
 import os
 import threading
+import time
 from typing import Any
 
 from celery import Celery, Task
@@ -9,7 +10,7 @@ from django.urls import set_script_prefix
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "orchestrator_site.settings")
 
-# Task name: seconds between runs. Every task is idempotent, so a late message is dropped.
+# Task name: seconds between runs. Every task is idempotent, so a message may be dropped.
 HOUSEKEEPING = {
     "tenants.tasks.report_worker_alive": 5,
     "tenants.tasks.forget_idempotency_keys": 600,
@@ -39,13 +40,18 @@ HOUSEKEEPING = {
     "orchestrator_site.tasks.tell_outside_monitor": 60,
 }
 
+SHORTEST_GAP = 1  # seconds from one message's pass to the next one's
+
 _running = {task: threading.Lock() for task in HOUSEKEEPING}
+_next_pass_at: dict[str, float] = {}
 
 
 class OnePassAtATime(Task):
     """A worker drops a housekeeping task while its last pass still runs, so that passes never pile up.
 
     The lock is the worker's own. A lock in the database would let one frozen worker stop them all.
+    Messages that have piled up are dropped because they come too close together. They do not expire: a
+    worker whose clock is ahead of beat's would then drop them all.
     """
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -53,6 +59,10 @@ class OnePassAtATime(Task):
         if not running.acquire(blocking=False):
             return None
         try:
+            if self.name in HOUSEKEEPING and not self.request.called_directly:
+                if time.monotonic() < _next_pass_at.get(self.name, 0):
+                    return None
+                _next_pass_at[self.name] = time.monotonic() + SHORTEST_GAP
             return super().__call__(*args, **kwargs)
         finally:
             running.release()
@@ -62,10 +72,7 @@ app = Celery("orchestrator", task_cls=OnePassAtATime)
 app.config_from_object("django.conf:settings", namespace="CELERY")
 # Each task has a thread, so that long passes cannot keep a kill or the worker's heartbeat waiting.
 app.conf.worker_concurrency = len(HOUSEKEEPING) + 1
-app.conf.beat_schedule = {
-    task: {"task": task, "schedule": seconds, "options": {"expire_seconds": max(seconds, 30)}}
-    for task, seconds in HOUSEKEEPING.items()
-}
+app.conf.beat_schedule = {task: {"task": task, "schedule": seconds} for task, seconds in HOUSEKEEPING.items()}
 app.autodiscover_tasks()
 setup_logging.connect(lambda **_: None, weak=False)  # with a receiver, Celery leaves our logging alone
 

@@ -91,6 +91,7 @@ class TriggerScheduler(DatabaseScheduler):
                 while (
                     self.app.conf.beat_schedule.keys() <= self.schedule.keys() and not self._closed.is_set()
                 ):
+                    self._forget_the_future()
                     wait = super().tick()
                     close_old_connections()
                     self._closed.wait(min(wait, 1))
@@ -98,3 +99,10 @@ class TriggerScheduler(DatabaseScheduler):
                 logger.warning("Housekeeping will be tried again: %s", error)
             connection.close()
             self._closed.wait(1)
+
+    def _forget_the_future(self) -> None:
+        """Beat would wait for a last run that lies ahead, as after its clock was set back."""
+        for entry in self._schedule.values():
+            if entry.last_run_at > (now := entry.default_now()):
+                entry.last_run_at = entry.model.last_run_at = now
+                self._heap = None
