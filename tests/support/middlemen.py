@@ -47,51 +47,103 @@ def write_certificate(folder, name):
 
 
 class Relay:
-    """A TCP proxy. Silenced, it keeps its connections open and forwards nothing on them ever again."""
+    """A TCP proxy that can stall, silence or cut its connections. `hits` counts what it has held or lost."""
+
+    FORGET_AFTER = 30  # seconds for which a server keeps a silenced connection that its client has closed
 
     def __init__(self, target_port):
         self._target, self._listener = ("127.0.0.1", target_port), socket.create_server(("127.0.0.1", 0))
-        self.port = self._listener.getsockname()[1]
-        self._sockets, self._silenced, self._silences_new = [], set(), False
+        self.port, self.hits = self._listener.getsockname()[1], 0
+        self._sockets, self._silenced, self._silences_new, self._cutting = set(), set(), False, False
+        self._flowing, self._closed = threading.Event(), threading.Event()
+        self._flowing.set()
 
     def __enter__(self):
-        threading.Thread(target=self._accept, daemon=True).start()
+        _in_background(self._accept)
         return self
 
     def __exit__(self, *error):
-        for each in (self._listener, *self._sockets):
-            with suppress(OSError), each:
-                each.shutdown(socket.SHUT_RDWR)
+        self._closed.set()
+        self._flowing.set()
+        _hang_up(self._listener, *self._sockets.copy())
+        self._listener.close()
 
     def silence(self, *, new_ones_too=False):
+        """Its connections stay open, and it forwards nothing on them ever again."""
         self._silences_new = new_ones_too
-        self._silenced.update(self._sockets)
+        self._silenced.update(self._sockets.copy())
+
+    @contextmanager
+    def stalled(self):
+        """What is sent meanwhile arrives afterwards, even if its sender has given up by then."""
+        self._flowing.clear()
+        try:
+            yield
+        finally:
+            self._flowing.set()
+
+    @contextmanager
+    def cutting(self):
+        """Requests get through, and each answer breaks its connection. In the end the idle ones break too."""
+        self._cutting = True
+        try:
+            yield
+        finally:
+            _hang_up(*self._sockets - self._silenced)
+            self._cutting = False
 
     def _accept(self):
         with suppress(OSError):
             while True:
                 client, _address = self._listener.accept()
-                self._sockets.append(client)
-                if not self._silences_new:
-                    self._connect(client)
+                self._sockets.add(client)
+                if self._silences_new:
+                    self._silenced.add(client)
+                _in_background(self._serve, client)
 
-    def _connect(self, client):
-        try:
-            self._sockets.append(server := socket.create_connection(self._target))
-        except OSError:
-            client.close()
-            return
-        for pair in ((client, server), (server, client)):
-            pair[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-            threading.Thread(target=self._forward, args=pair, daemon=True).start()
+    def _serve(self, client):
+        with suppress(OSError), client, socket.socket() as server:
+            if client not in self._silenced:
+                server.connect(self._target)
+            answers = _in_background(self._forward, server, client, client)
+            self._forward(client, server, client)
+            if client in self._silenced:
+                self._closed.wait(self.FORGET_AFTER)
+            else:
+                answers.join(self.FORGET_AFTER)
+            _hang_up(server, client)
+            answers.join()
+        self._sockets.discard(client)
+        self._silenced.discard(client)
 
-    def _forward(self, source, target):
+    def _forward(self, source, target, client):
         with suppress(OSError):
-            while (data := source.recv(65536)) and source not in self._silenced:
+            source.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+            while data := source.recv(65536):
+                cut = self._cutting and target is client
+                self.hits += cut or not self._flowing.is_set()
+                self._flowing.wait()
+                if client in self._silenced:
+                    continue
+                if cut:
+                    break
                 target.sendall(data)
-        if source not in self._silenced:
+        self._flowing.wait()
+        if client not in self._silenced:
             with suppress(OSError):
-                target.shutdown(socket.SHUT_RDWR)
+                target.shutdown(socket.SHUT_RDWR if target is client else socket.SHUT_WR)
+
+
+def _in_background(function, *arguments):
+    thread = threading.Thread(target=function, args=arguments, daemon=True)
+    thread.start()
+    return thread
+
+
+def _hang_up(*sockets):
+    for each in sockets:
+        with suppress(OSError):
+            each.shutdown(socket.SHUT_RDWR)
 
 
 @contextmanager
