@@ -39,6 +39,10 @@ CHATTY = {
 }
 
 
+class Outage(ConnectionError):
+    """Its message says all there is to know, so it is logged without a traceback."""
+
+
 def configuration(format_name: str, level: str) -> dict[str, Any]:
     loggers: dict[str, Any] = {name: {"level": floor} for name, floor in CHATTY.items() if level != "debug"}
     loggers["oauthlib"] = {"level": "INFO"}  # Its DEBUG has the tokens that it issues.
@@ -66,7 +70,7 @@ def plainly(record: logging.LogRecord) -> bool:
     for attached in ("request", "data"):
         vars(record).pop(attached, None)
     error = record.exc_info[1] if record.exc_info else None
-    if isinstance(error, OperationalError | InterfaceError):
+    if isinstance(error, OperationalError | InterfaceError | Outage):
         record.msg, record.args, record.exc_info = f"{record.getMessage()} ({error})", None, None
     # PostgreSQL's messages have several lines, and so may a user's text.
     text = LINE_BREAKS.sub(" ", record.getMessage().strip())
