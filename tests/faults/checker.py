@@ -5,8 +5,8 @@ No check depends on how fast anything ran: a slow machine gives more missed runs
 """
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from itertools import islice
 from signal import SIGKILL
 
@@ -16,52 +16,9 @@ RETRY_DELAY = 1  # seconds
 DIAMOND = {"call": [], "left": ["call"], "right": ["call"], "join": ["left", "right"]}  # with their upstreams
 
 
-@dataclass
-class Limits:
-    runtimes: int
-    queue_jobs: int
-    pending: int
-
-
-@dataclass
-class Holds:
-    process: int  # It needs a lock with one place, and has retries.
-    backfilled: list[str]
-    ledger: list[str]
-
-
-@dataclass
-class Events:
-    answers: dict[str, set[str]]  # for each call, the ids that it and its repeats were given
-    files: list[str]
-    ledger: list[str]  # "begin" or "end", the trigger, the call or file, and the job's key
-
-
-@dataclass
-class Evidence:
-    limits: Limits
-    until: datetime
-    time_triggers: list[dict]
-    queue_trigger: int
-    capped_process: int
-    served_processes: list[int]
-    firings: dict[int, list[dict]]
-    jobs: list[dict]
-    items: list[dict]
-    alerts: list[dict]
-    acknowledged: list[str]  # references
-    ledger: list[str]
-    server_errors: list[str]
-    holds: Holds
-    events: Events
-    agents_killed: int = 0
-    jobs_killed: int = 0
-    long_outages: int = 0
-
-
 def violations(evidence, most_of_a_kind=None):
     checks = (instants, job_counts, runs, failures, items, limits, alerts)
-    checks += (lock, retries, backfill, causes, chains)
+    checks += (lock, retries, backfill, causes, chains, bad_endings, messages, approvals, packages)
     return [violation for check in checks for violation in islice(check(evidence), most_of_a_kind)]
 
 
@@ -79,6 +36,7 @@ def instants(evidence):
         yield from (f"{name}: instant {at} is lost" for at in due if at not in recorded)
         yield from (f"{name}: instant {at} fired {n} times" for at, n in recorded.items() if n > 1)
         yield from (f"{name}: instant {at} was never due" for at in recorded if at < due.start or at % period)
+        yield from (f"{name}: instant {at} was settled early" for at in recorded if at > evidence.latest)
 
 
 def job_counts(evidence):
@@ -106,16 +64,20 @@ def runs(evidence):
 
 
 def failures(evidence):
-    """Every job ended, and only a kill of its own agent or process made it fail."""
+    """Every job ended, and only a fault on its own robot made it fail."""
     served = [job for job in evidence.jobs if job["process"] in evidence.served_processes]
     yield from (f"job {job['id']} is still {job['state']}" for job in served if not job["ended_at"])
-    failed = [job for job in served if job["ended_at"] and job["state"] != "successful"]
-    unknown = [job["id"] for job in failed if job["outcome_unknown"]]
-    others = [(job["id"], job["info"]) for job in failed if not job["outcome_unknown"]]
-    if len(unknown) > evidence.agents_killed:
-        yield f"jobs {unknown} have an unknown outcome, but {evidence.agents_killed} agents were killed"
-    if len(others) > evidence.jobs_killed:
-        yield f"jobs {others} failed, but {evidence.jobs_killed} were killed"
+    unknown, others = defaultdict(list), defaultdict(list)
+    for job in served:
+        excused = _was_silent(job) and evidence.silences[job["hostname"]]
+        if job["ended_at"] and job["state"] != "successful" and not excused:
+            (unknown if job["outcome_unknown"] else others)[job["hostname"]].append((job["id"], job["info"]))
+    for host, jobs in unknown.items():
+        if len(jobs) > (killed := evidence.agents_killed[host]):
+            yield f"jobs {jobs} have an unknown outcome, but {killed} agents were killed on {host}"
+    for host, jobs in others.items():
+        if len(jobs) > (hit := evidence.jobs_hit[host]):
+            yield f"jobs {jobs} failed, but {hit} were hit on {host}"
     yield from (f"{error} without Retry-After" for error in evidence.server_errors)
 
 
@@ -141,15 +103,17 @@ def items(evidence):
 
 
 def limits(evidence):
-    jobs, allowed = evidence.jobs, evidence.limits
+    """A job that was given up for lost is not counted."""
+    jobs, allowed = [job for job in evidence.jobs if not _was_silent(job)], evidence.limits
+    peak_of = partial(_peak, unclear=evidence.repeated_seconds)
     own = [job for job in jobs if job["trigger"] == evidence.queue_trigger]
     peaks = {
-        "jobs of the queue trigger": (_peak(own, "created_at"), allowed.queue_jobs),
-        "jobs on the machine": (_peak(jobs, "started_at"), allowed.runtimes),
+        "jobs of the queue trigger": (peak_of(own, "created_at"), allowed.queue_jobs),
+        "jobs on the machine": (peak_of(jobs, "started_at"), allowed.runtimes),
         "pending jobs": (sum(job["process"] == evidence.capped_process for job in jobs), allowed.pending),
     }
     for host in {job["hostname"] for job in jobs} - {""}:
-        peaks[f"jobs on {host}"] = _peak([job for job in jobs if job["hostname"] == host], "started_at"), 1
+        peaks[f"jobs on {host}"] = peak_of([job for job in jobs if job["hostname"] == host], "started_at"), 1
     yield from (f"{peak} {what} at once, over {most}" for what, (peak, most) in peaks.items() if peak > most)
 
 
@@ -187,8 +151,9 @@ def retries(evidence):
         if followed[job["id"]] != due:
             yield f"job {job['id']} exited with {job['exit_code']}, and has {followed[job['id']]} retries"
         if job["previous_attempt"] and job["started_at"]:
-            waited = _seconds(job["started_at"]) - _seconds(ended[job["previous_attempt"]])
-            if waited < RETRY_DELAY - CLOCK_ERROR:
+            start, end = _seconds(job["started_at"]), _seconds(ended[job["previous_attempt"]])
+            comparable = evidence.repeated_seconds.isdisjoint({int(start), int(end)})
+            if comparable and start - end < RETRY_DELAY - CLOCK_ERROR:
                 yield f"job {job['id']} did not wait out its delay"
     done = Counter(line for line in evidence.holds.ledger if line.startswith("did "))
     yield from (f"the jobs {line} {n} times" for line, n in done.items() if n > 1)
@@ -201,12 +166,13 @@ def backfill(evidence):
     days = [job["scheduled_for"] for job in sorted(jobs, key=lambda job: job["id"]) if job["attempt"] == 1]
     if days != sorted(days):
         yield "the backfill did not go oldest first"
-    runs_of = Counter(days)
-    lost = {job["scheduled_for"] for job in jobs if "unknown" in job["info"] or job["exit_code"] == -SIGKILL}
+    runs_of, asked, notes = Counter(days), Counter(holds.backfilled), set(holds.ledger)
+    hit = [job for job in jobs if job["exit_code"] == -SIGKILL or "No space left" in job["info"]]
+    lost = {job["scheduled_for"] for job in hit + [job for job in jobs if "unknown" in job["info"]]}
     for day in sorted({*holds.backfilled, *runs_of}):
-        if runs_of[day] != holds.backfilled.count(day):
+        if runs_of[day] != asked[day]:
             yield f"{day} was backfilled {runs_of[day]} times"
-        elif day not in lost and f"did daily {day}" not in holds.ledger:
+        elif day not in lost and f"did daily {day}" not in notes:
             yield f"the work of {day} was never done"
 
 
@@ -239,6 +205,63 @@ def chains(evidence):
             yield f"{step} began for {cause} before {early[0]} had ended"
 
 
+def bad_endings(evidence):
+    """Alerts count every job that faulted for good, by process, and every one that was lost, by host."""
+    jobs = {job["id"]: job for job in evidence.jobs}
+    shared = {"job_faulted": "process", "outcome_unknown": "hostname"}
+    due, told = Counter(), Counter()
+    for job in evidence.jobs:
+        if "unknown" in job["info"]:
+            due["outcome_unknown", job["hostname"]] += 1
+        if job["state"] == "faulted" and not job["outcome_unknown"] and job["exit_code"] != TRY_AGAIN:
+            due["job_faulted", job["process"]] += 1
+    for alert in evidence.alerts:
+        if alert["kind"] in shared:
+            told[alert["kind"], jobs[alert["object_id"]][shared[alert["kind"]]]] += alert["count"]
+    for (kind, key), number in (due - told).items():
+        yield f"{number} jobs of {shared[kind]} {key} lack their alert {kind}"
+    for alert in evidence.alerts:
+        if alert["kind"] in {"trigger_broken", "housekeeping", "audit_broken", "job_unstartable"}:
+            yield f"no fault explains the alert {alert['kind']}: {alert['message']}"
+
+
+def messages(evidence):
+    """Each alert reached the receiver. A message that came twice can be told by its id."""
+    keys = defaultdict(set)
+    for message in evidence.messages:
+        if message["type"] == "alert.opened":
+            keys[message["data"]["id"]].add(message["key"])
+    for alert in evidence.alerts:
+        if len(keys[alert["id"]]) != 1:
+            yield f"alert {alert['id']} was announced in {len(keys[alert['id']])} messages"
+
+
+def approvals(evidence):
+    """The calendar has just the dates that were approved, each by one request, and each request alerted."""
+    given = evidence.approvals
+    states = Counter((request["reason"], request["state"]) for request in given.requests)
+    for date, decision in given.decided.items():
+        if states[date, decision] != 1:
+            yield f"{date} was {decision} {states[date, decision]} times"
+    approved = {date for date, decision in given.decided.items() if decision == "approved"}
+    yield from (f"the approved {date} is not in the calendar" for date in approved - set(given.dates))
+    yield from (f"{date} is in the calendar without approval" for date in set(given.dates) - approved)
+    alerted = {alert["object_id"] for alert in evidence.alerts if alert["kind"] == "request_waits"}
+    yield from (
+        f"request {each['id']} raised no alert" for each in given.requests if each["id"] not in alerted
+    )
+
+
+def packages(evidence):
+    """Just the versions that were acknowledged are stored, and their files are whole."""
+    given = evidence.packages
+    stored = Counter((each["version"], each["sha256"]) for each in given.stored)
+    for version, checksum in given.published.items():
+        if stored.pop((version, checksum), 0) != 1 or checksum not in given.intact:
+            yield f"version {version} is not stored once and whole"
+    yield from (f"version {version} was refused, but is stored" for version, _checksum in stored)
+
+
 def unfinished(events):
     return _steps(events) - {(step, cause) for verb, step, cause, _key in _notes(events) if verb == "end"}
 
@@ -253,14 +276,24 @@ def _notes(events):
     return [line.split(" ") for line in events.ledger]
 
 
-def _peak(jobs, since):
-    """The most that overlapped."""
+def _was_silent(job):
+    return "silent for 2 minutes" in job["info"] or "arrived late" in job["info"]
+
+
+def _peak(jobs, since, unclear):
+    """The most that overlapped, outside the seconds in which times do not tell what came first."""
     spans = [
         (_seconds(job[since]) + CLOCK_ERROR, _seconds(job["ended_at"]))
         for job in jobs
         if job[since] and job["ended_at"]
     ]
-    return max((sum(start <= at < end for start, end in spans) for at, _end in spans), default=0)
+    steps = [step for start, end in spans if start < end for step in ((start, 1), (end, -1))]
+    peak = at_once = 0
+    for at, step in sorted(steps):
+        at_once += step
+        if unclear.isdisjoint({int(at), int(at - CLOCK_ERROR)}):
+            peak = max(peak, at_once)
+    return peak
 
 
 def _seconds(instant):

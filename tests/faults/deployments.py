@@ -1,77 +1,70 @@
-"""The two ways to run the product, on loopback, with what can be done to their databases."""
+"""What the two ways to run the product share. All is on loopback, with a relay between each pair of parts."""
 
 import re
-import signal
-import sqlite3
 import subprocess
-import sys
 import time
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections import defaultdict
+from contextlib import ExitStack, suppress
 
 import httpx
-import psutil
-import psycopg
 
-from tests.support.programs import ROOT, Postgres, free_port, has_ended, need, wait_for
-from tests.support.server import BIN, Program, agent, environment
+from tests.faults.machinery import PATIENCE, Clock, Disk, Service
+from tests.support.middlemen import Relay
+from tests.support.programs import ROOT, free_port, wait_for
+from tests.support.receivers import Hook, serving
+from tests.support.server import Program, environment
 
-PATIENCE = 240  # seconds for anything that must happen; only a failing run waits so long
 METRICS_TOKEN = "fault-run"
 
 
-class Service:
-    """A program that says in its log when it is ready. `restart` stands in for a supervisor."""
+class Deployment(ExitStack):
+    """Leaving it ends every process that it started, and unmounts its disks."""
 
-    def __init__(self, program, ready_text):
-        self.program, self.ready_text, self.name = program, ready_text, program.log.stem
-        self.starts = 0
+    def __init__(self, folder, *, code=ROOT, unguarded=False):
+        """`code` is the checkout that the server runs from."""
+        super().__init__()
+        self.folder, self.home = folder, folder / "home"
+        self.module = "tests.faults.unguarded" if unguarded else "orchestrator_site.cli"
+        self.env = environment(
+            ORCHESTRATOR_HOME=self.home,
+            PYTHONPATH=code,
+            ORCHESTRATOR_METRICS_TOKEN=METRICS_TOKEN,
+            ORCHESTRATOR_WEBHOOK_NETWORKS="127.0.0.1",
+        )
+        self.services, self.servers, self.robots, self.ports = {}, [], [], []
+        self.links = defaultdict(list)  # the relays between two kinds of part
+        self.clocks, self.robot_disks = {}, {}  # by host
+        self.clock = Clock(folder / "database.clock")  # the one that the product goes by
+
+    @property
+    def urls(self):
+        """Of the web nodes, past the relays."""
+        return [f"http://127.0.0.1:{port}" for port in self.ports]
 
     def start(self):
-        self.starts += 1
-        self._from = len(self.program.output) if self.program.log.exists() else 0
-        self.program.start()
-
-    def ready(self):
-        assert self.program.running, f"{self.name} ended by itself:\n{self.program.output[-3000:]}"
-        return self.ready_text in self.program.output[self._from :]
-
-    def wait(self):
-        wait_for(self.ready, PATIENCE)
-
-    def restart(self):
-        self.program.kill()
-        self.start()
-
-    def freeze(self):
-        self.program.process.send_signal(signal.SIGSTOP)
-
-    def thaw(self):
-        self.program.process.send_signal(signal.SIGCONT)
-
-
-class Deployment(ExitStack):
-    """Leaving it ends every process that it started."""
-
-    def __init__(self, folder, *, unguarded=False):
-        super().__init__()
-        self.folder, self.unguarded = folder, unguarded
-        self.env = environment(
-            ORCHESTRATOR_HOME=folder / "home", PYTHONPATH=ROOT, ORCHESTRATOR_METRICS_TOKEN=METRICS_TOKEN
-        )
-        self.services, self.robots, self.urls = {}, [], []
+        self.receiver = self.enter_context(serving(Hook))
+        self.receiver_url = self._linked_url("worker-receiver", self.receiver.port)
+        self._start()
+        self.client_urls = [self._linked_url("client-web", port) for port in self.ports]
+        self.wait()
 
     def run(self, *arguments):
-        command = [BIN / "orchestrator", *arguments]
-        return subprocess.run(
-            command, env=self.env, check=True, capture_output=True, text=True
-        ).stdout.strip()
+        command = [*self.clock.command("orchestrator_site.cli"), *map(str, arguments)]
+        done = subprocess.run(command, env=self.env, capture_output=True, text=True)
+        assert done.returncode == 0, f"{arguments}: {done.stderr}"
+        return done.stdout.strip()
 
-    def add_robots(self, key, number):
-        for n in range(number):
-            name = f"robot{n + 1}"
-            program = agent(self.urls[n % len(self.urls)], key, "robot", name, self.folder / name)
-            program.log = self.folder / f"{name}.log"
-            self.robots.append(self._add(program, "Connected to"))
+    def add_robot(self, key, name, account, code=ROOT):
+        disk = self.enter_context(Disk(self.folder / name))
+        if (
+            code == ROOT
+        ):  # The first release's agent does not look at its disk, and faults one job after another.
+            self.robot_disks[name] = disk
+        url = self._linked_url("robot-web", self.ports[len(self.robots) % len(self.ports)])
+        command = [*self._clock_of(name).command("orchestrator_robot.cli"), "--url", url]
+        command += ["--account", account, "--hostname", name, "--cache-dir", disk.folder / "cache"]
+        env = environment(ORCHESTRATOR_MACHINE_KEY=key, TMPDIR=disk.folder, PYTHONPATH=code)
+        self.robots.append(self._add(Program(command, env, self.folder / f"{name}.log"), "Connected to"))
 
     def wait(self):
         for service in self.services.values():
@@ -92,10 +85,11 @@ class Deployment(ExitStack):
 
         wait_for(both_ran, PATIENCE)
 
-    def _orchestrator(self, name, ready_text, *arguments):
-        start = [sys.executable, "-m", "tests.faults.unguarded"] if self.unguarded else [BIN / "orchestrator"]
-        env = self.env | {"PGAPPNAME": name}
-        return self._add(Program([*start, *arguments], env, self.folder / f"{name}.log"), ready_text)
+    def _orchestrator(self, name, ready_text, *arguments, **variables):
+        command = [*self._clock_of(name).command(self.module), *arguments]
+        env = self.env | {"PGAPPNAME": name, **variables}
+        self.servers.append(self._add(Program(command, env, self.folder / f"{name}.log"), ready_text))
+        return self.servers[-1]
 
     def _add(self, program, ready_text):
         service = Service(program, ready_text)
@@ -105,129 +99,20 @@ class Deployment(ExitStack):
         return service
 
     def _new_port(self):
-        port = free_port()
-        self.urls.append(f"http://127.0.0.1:{port}")
-        return port
+        self.ports.append(free_port())
+        return self.ports[-1]
 
+    def _clock_of(self, host):
+        if host not in self.clocks:
+            self.clocks[host] = Clock(self.folder / f"{host}.clock")
+        return self.clocks[host]
 
-class Embedded(Deployment):
-    """`orchestrator up` on SQLite."""
+    def _link(self, name, port):
+        self.links[name].append(self.enter_context(Relay(port)))
+        return self.links[name][-1].port
 
-    def start(self):
-        self.up = self._orchestrator("up", "is running at", "up", "--port", self._new_port())
-        self.wait()
+    def _linked_url(self, name, port):
+        return f"http://127.0.0.1:{self._link(name, port)}"
 
-    def execute(self, statement):
-        with closing(self._connect(PATIENCE)) as database:
-            database.execute(statement)
-
-    def freeze_mid_batch(self):
-        """Returns the service, frozen while it holds the write lock."""
-
-        def caught():
-            self.up.freeze()
-            wait_for(lambda: psutil.Process(self.up.program.process.pid).status() == psutil.STATUS_STOPPED)
-            with closing(self._connect(0)) as database:
-                try:
-                    database.execute("BEGIN IMMEDIATE")
-                except sqlite3.OperationalError:
-                    return True
-            return self.up.thaw()
-
-        self.up.wait()
-        wait_for(caught, PATIENCE)
-        return self.up
-
-    @contextmanager
-    def database_down(self):
-        """A file does not go down, but another program can keep its write lock."""
-        with closing(self._connect(PATIENCE)) as database:
-            database.execute("BEGIN IMMEDIATE")
-            yield
-
-    def _connect(self, timeout):
-        return sqlite3.connect(self.folder / "home" / "orchestrator.sqlite3", timeout, isolation_level=None)
-
-
-class Cluster(Deployment):
-    """PostgreSQL, Redis, two web nodes, two beats and a worker."""
-
-    def start(self):
-        self.postgres = self.enter_context(Postgres())
-        self.env["DATABASE_URL"] = self.postgres.create_database("faults")
-        self.redis = self._start_redis()
-        self.run("migrate", "--skip-checks")
-        self.webs = [
-            self._orchestrator(name, "is serving", "web", "--port", self._new_port(), "--workers", 1)
-            for name in ("web1", "web2")
-        ]
-        self.beats = [self._orchestrator(name, "is running", "beat") for name in ("beat1", "beat2")]
-        self.worker = self._orchestrator("worker", "is running", "worker")
-        self.run("createsuperuser", "--skip-checks", "--noinput", "--username=admin", "--email=a@example.com")
-        self.wait()
-
-    def execute(self, statement):
-        with self._connect() as database:
-            database.execute(statement)
-
-    def freeze_mid_batch(self):
-        """Returns a beat, frozen inside its transaction. A lock on the firings holds it there meanwhile."""
-        waiting = (
-            "SELECT application_name FROM pg_stat_activity "
-            "WHERE application_name LIKE 'beat_' "
-            "AND wait_event_type = 'Lock' AND query LIKE '%triggers_firing%'"
-        )
-
-        def caught():
-            # A short hold, tried often: a web node that waits for it may keep the beats from getting here.
-            with self._connect() as holder, self._connect(autocommit=True) as watcher:
-                holder.execute("LOCK TABLE triggers_firing IN EXCLUSIVE MODE")
-                with suppress(AssertionError):
-                    [name] = wait_for(lambda: watcher.execute(waiting).fetchone(), 3)
-                    self.services[name].freeze()
-                    return self.services[name]
-            return None
-
-        return wait_for(caught, PATIENCE)
-
-    def kill_postgres(self):
-        master = psutil.Process(
-            int((self.postgres.folder / "data" / "postmaster.pid").read_text().split()[0])
-        )
-        master.suspend()  # so that it starts no child that we would miss
-        family = [master, *master.children(recursive=True)]
-        for member in family:
-            with suppress(psutil.NoSuchProcess):
-                member.kill()
-        wait_for(lambda: all(has_ended(member.pid) for member in family), PATIENCE)
-        # It takes an uncollected zombie for a live server.
-        for stale in (
-            self.postgres.folder / "data" / "postmaster.pid",
-            *self.postgres.folder.glob(".s.*.lock"),
-        ):
-            stale.unlink()
-
-    @contextmanager
-    def database_down(self):
-        self.postgres.stop()
-        yield
-        self.postgres.start()
-
-    def _connect(self, **options):
-        return psycopg.connect(self.env["DATABASE_URL"], **options)
-
-    def _start_redis(self):
-        port = free_port()
-        self.env["CELERY_BROKER_URL"] = f"redis://127.0.0.1:{port}/0"
-        command = [
-            need("redis-server"),
-            "--bind",
-            "127.0.0.1",
-            "--port",
-            port,
-            "--save",
-            "",
-            "--dir",
-            self.folder,
-        ]
-        return self._add(Program(command, self.env, self.folder / "redis.log"), "Ready to accept")
+    def _runs_todays_code(self):
+        return self.env["PYTHONPATH"] == str(ROOT)

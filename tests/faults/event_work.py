@@ -8,14 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from tests.faults.checker import DIAMOND, Events, unfinished
+from tests.faults.checker import DIAMOND, unfinished
+from tests.faults.evidence import Events
 
-MOST_UNFINISHED = 2  # chains, so that they leave the robots time for the other work
+MOST_UNFINISHED = 2  # chains or files, so that they leave the robots time for the other work
 
 
 class EventWork:
-    def __init__(self, api, ledger, machine, seed):
-        self.api, self.random = api, random.Random(seed)
+    def __init__(self, api, ledger, machine, account, seed):
+        self.api, self.account, self.random = api, account, random.Random(seed)
         self.ledger, self.inbox = ledger.with_name("steps"), ledger.with_name("inbox")
         self.ledger.touch()
         self.inbox.mkdir()
@@ -47,6 +48,8 @@ class EventWork:
 
     def drop_file(self):
         """It needs no server, so files also arrive while that is down."""
+        if sum(step == "file" for step, _cause in unfinished(self.evidence())) > MOST_UNFINISHED:
+            return
         part = self.inbox / f"{len(self.files)}.part"
         part.write_text("amount\n1\n")
         self.files.append(part.rename(part.with_suffix(".csv")).name)
@@ -60,10 +63,12 @@ class EventWork:
                 self.api.call("POST", f"runs/{run['id']}/restart/", accept=409, json=sure)
 
     def evidence(self):
-        return Events(dict(self.answers), list(self.files), self.ledger.read_text().splitlines())
+        return Events(dict(self.answers), list(self.files), self.ledger.read_text().split("\n")[:-1])
 
     def _trigger(self, kind, name, **settings):
-        return self.api.post(f"{kind}-triggers/", name=name, process=self.process, **settings)
+        return self.api.post(
+            f"{kind}-triggers/", name=name, process=self.process, account=self.account, **settings
+        )
 
     def _call(self, call):
         return self.api.call(

@@ -1,13 +1,15 @@
 """The part of the workload with a lock, retries and a backfill."""
 
 import sys
+import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from tests.faults.checker import RETRY_DELAY, TRY_AGAIN, Holds
+from tests.faults.checker import RETRY_DELAY, TRY_AGAIN
+from tests.faults.evidence import Holds
 
 DAYS = 6
-SURELY_OVER = timedelta(seconds=10)
+SURELY_OVER = 10  # seconds
 
 
 class HeldWork:
@@ -22,7 +24,7 @@ class HeldWork:
         daily = {"cron": "0 0 9 * * ?", "timezone": "UTC", "enabled": False}
         daily["priority"] = 60  # or its jobs would wait behind all others, and seldom meet at the lock
         self.daily = api.post("time-triggers/", name="daily", process=self.process, **daily)["id"]
-        self.days = []
+        self.days, self._lost_since = [], {}
 
     def keep_going(self):
         """As an operator would: free the lock of a lost job, and backfill more days once these are done."""
@@ -34,9 +36,8 @@ class HeldWork:
             self.days += [f"{day:%Y-%m-%dT%H:%M:%SZ}" for day in days]
 
     def release_lost(self):
-        long_ago = datetime.now(UTC) - SURELY_OVER
         for job in (self.api.get(f"jobs/{pk}/") for pk in self.api.get(f"locks/{self.lock}/")["holders"]):
-            if job["outcome_unknown"] and datetime.fromisoformat(job["ended_at"]) < long_ago:
+            if job["outcome_unknown"] and self._is_over(job):
                 self.api.call("POST", f"jobs/{job['id']}/release-locks/", accept=409)
 
     def is_backfilling(self):
@@ -44,3 +45,7 @@ class HeldWork:
 
     def evidence(self):
         return Holds(self.process, self.days, self.ledger.read_text().splitlines())
+
+    def _is_over(self, job):
+        since = self._lost_since.setdefault(job["id"], time.monotonic())
+        return f"leave {job['key']}" in self.ledger.read_text() or time.monotonic() - since > SURELY_OVER

@@ -4,7 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.faults.checker import Events, Evidence, Holds, Limits, violations
+from tests.faults.checker import violations
+from tests.faults.evidence import Approvals, Events, Evidence, Holds, Limits, Packages
 
 
 def at(second):
@@ -40,6 +41,22 @@ def attempt(number, previous, state):
     return job(number, trigger=7, start=number * 10) | own | {"exit_code": 75 if state == "faulted" else 0}
 
 
+def alert(number, kind, about=None, message=""):
+    return {
+        "id": number,
+        "kind": kind,
+        "severity": "error",
+        "message": message,
+        "object_id": about,
+        "count": 1,
+    }
+
+
+def opened(number, key):
+    return {"type": "alert.opened", "data": {"id": number}, "key": key}
+
+
+LOST = {"state": "faulted", "outcome_unknown": True, "info": "Outcome unknown: its agent restarted."}
 STEPS = [("call", "c"), ("left", "c"), ("right", "c"), ("join", "c"), ("file", "0.csv")]
 
 
@@ -69,7 +86,16 @@ def sound():
             attempt(5, 4, "successful"),
         ],
         items=[item],
-        alerts=[{"severity": "error", "message": "Triggers could not fire from about noon"}],
+        alerts=[
+            alert(1, "outage", message="Triggers could not fire from about noon"),
+            alert(2, "request_waits", 1),
+        ],
+        messages=[opened(1, "a"), opened(2, "b"), opened(2, "b")],
+        approvals=Approvals(
+            {"May 1": "approved"}, [{"id": 1, "reason": "May 1", "state": "approved"}], ["May 1"]
+        ),
+        packages=Packages({"1.0": "sum"}, [{"version": "1.0", "sha256": "sum"}], {"sum"}),
+        latest=4,
         acknowledged=["a"],
         ledger=["job 1", "job 2", "job 3", "job 4", "job 5", "item 1"],
         server_errors=[],
@@ -99,7 +125,7 @@ SPOILT = {
     "does not know it": lambda e: e.ledger.append("job 7"),
     "is still running": lambda e: e.jobs[0].update(state="running", ended_at=None),
     "unknown outcome": lambda e: e.jobs[0].update(state="faulted", outcome_unknown=True),
-    "failed, but 0 were killed": lambda e: e.jobs[0].update(state="faulted"),
+    "failed, but 0 were hit on h": lambda e: e.jobs[0].update(state="faulted"),
     "without Retry-After": lambda e: e.server_errors.append("GET jobs/: 500"),
     "item a is lost": lambda e: e.items.clear(),
     "never acknowledged": lambda e: e.acknowledged.clear(),
@@ -126,6 +152,19 @@ SPOILT = {
     "was backfilled 0 times": lambda e: e.holds.backfilled.append(at(86400)),
     "was never done": lambda e: e.holds.ledger.pop(3),
     "no Error alert": lambda e: e.alerts.clear(),
+    "instant 5 was settled early": lambda e: e.firings[1].append(firing("missed", 5, 5, jobs=0)),
+    "lack their alert job_faulted": lambda e: e.jobs[0].update(state="faulted"),
+    "lack their alert outcome_unknown": lambda e: e.jobs[0].update(LOST),
+    "no fault explains": lambda e: e.alerts.append(alert(3, "trigger_broken")),
+    "alert 1 was announced in 0 messages": lambda e: e.messages.pop(0),
+    "alert 1 was announced in 2 messages": lambda e: e.messages.append(opened(1, "c")),
+    "May 1 was approved 2 times": lambda e: e.approvals.requests.extend(list(e.approvals.requests)),
+    "is not in the calendar": lambda e: e.approvals.dates.clear(),
+    "without approval": lambda e: e.approvals.dates.append("May 2"),
+    "request 1 raised no alert": lambda e: e.alerts.pop(),
+    "version 1.0 is not stored": lambda e: e.packages.stored.clear(),
+    "once and whole": lambda e: e.packages.intact.clear(),
+    "was refused, but is stored": lambda e: e.packages.published.clear(),
 }
 
 
@@ -136,3 +175,26 @@ def test_the_checker_notices(sound, violation):
     SPOILT[violation](sound)
 
     assert any(violation in found for found in violations(sound))
+
+
+def test_a_fault_excuses_one_bad_ending_on_its_own_robot_and_each_needs_its_alert(sound):
+    sound.jobs[0].update(LOST)
+    sound.alerts.append(alert(3, "outcome_unknown", about=1))
+    sound.messages.append(opened(3, "c"))
+    sound.agents_killed["another"] = 1
+    assert len(violations(sound)) == 1
+
+    sound.agents_killed["h"] = 1
+    assert violations(sound) == []
+
+    sound.jobs[2].update(LOST)
+    assert len(violations(sound)) == 2
+
+
+def test_times_are_not_compared_within_the_seconds_that_the_clock_repeated(sound):
+    sound.jobs[1].update(started_at=at(2))
+
+    sound.repeated_seconds = {1, 2, 3}
+    assert violations(sound) == []
+    sound.repeated_seconds = {7, 8, 9}
+    assert violations(sound) != []

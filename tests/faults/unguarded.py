@@ -41,8 +41,8 @@ def _every_other_time(function):
     return forgetful
 
 
-if __name__ == "__main__":
+def main():
     os.environ["DJANGO_SETTINGS_MODULE"] = "orchestrator_site.settings"
     django.setup()
     remove_guards()
-    cli.main()
+    return cli.main()

@@ -1,90 +1,81 @@
 """What the product is asked to do while faults strike, all through its API."""
 
-import itertools
 import random
 import sys
 import threading
-import time
 import uuid
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-import httpx
-
-from tests.faults.checker import Evidence, Limits, unfinished
-from tests.faults.deployments import PATIENCE
+from tests.faults.checker import unfinished
+from tests.faults.client import PatientApi
 from tests.faults.event_work import EventWork
+from tests.faults.evidence import Evidence, Limits
 from tests.faults.held_work import HeldWork
+from tests.faults.machinery import PATIENCE, slowly
+from tests.faults.office_work import AlertWork, ApprovalWork, PackageWork
 from tests.support.programs import wait_for
-from tests.support.server import Api
 
-ROBOTS = 4
 LIMITS = Limits(runtimes=3, queue_jobs=2, pending=20)
-MOST_ROUNDS = 2000
+MOST_NEW_ITEMS = 30  # so that a slow machine can catch up in the end
 NOTE_JOB = 'echo "job $UIPATH_JOB_KEY" >> "$0"'
-
-
-class PatientApi(Api):
-    """A well-behaved client: it tries each node in turn, with one Idempotency-Key, until one answers."""
-
-    def __init__(self, urls, token):
-        self.nodes = [Api(url, token).http for url in urls]
-        self._turns = itertools.cycle(self.nodes)
-        self.server_errors = []
-
-    def call(self, method, path, accept=None, key=None, **options):
-        headers, deadline = {"Idempotency-Key": key or str(uuid.uuid4())}, time.monotonic() + PATIENCE
-        while time.monotonic() < deadline:
-            try:
-                node = next(self._turns)
-                response = node.request(method, node.base_url.join(path), headers=headers, **options)
-            except httpx.TransportError:
-                response = None
-            if response is not None and response.status_code < 500:
-                assert response.is_success or response.status_code == accept, (
-                    f"{method} {path}: {response.text}"
-                )
-                return response.json()
-            if response is not None and "Retry-After" not in response.headers:
-                self.server_errors.append(f"{method} {path}: {response.status_code}")
-            time.sleep(0.3)
-        raise AssertionError(f"{method} {path} got no answer")
 
 
 class Workload:
     def __init__(self, deployment, seed):
         self.deployment, self.seed, self.random = deployment, seed, random.Random(seed)
-        self.api = PatientApi(deployment.urls, deployment.run("create_token", "admin"))
+        self.token = deployment.run("create_token", "admin")
+        self.api = PatientApi(deployment.client_urls, self.token)
         self.ledger = deployment.folder / "ledger"
         self.ledger.touch()
         self.time_triggers, self.acknowledged = [], []
         self._enough = threading.Event()
         self._feeders, self._feeding_errors = [], []
 
-    def start(self):
-        machine = self.api.post("machines/", name="m", runtimes=LIMITS.runtimes)
-        self.deployment.add_robots(machine["key"], ROBOTS)
+    def start_what_was_released(self, robot_code):
+        """The work that the first release can do, on two robots."""
+        self.alerts = AlertWork(self.api, self.deployment)
+        self.machine = self.api.post("machines/", name="m", runtimes=LIMITS.runtimes)
+        for name in ("robot3", "robot4"):
+            self.deployment.add_robot(self.machine["key"], name, "robot", robot_code)
         self._add_queue()
         self._add_time_triggers()
-        self.held = HeldWork(self.api, self.ledger)
-        # A file trigger can name only a robot that has connected.
-        wait_for(lambda: "robot1" in {each["hostname"] for each in self.api.list("robots/")}, PATIENCE)
-        self.events = EventWork(self.api, self.ledger, machine["id"], self.seed)
-        self.served.append(self.events.process)
+        self.gate = self.deployment.folder / "gate"
+        self.gated = self.shell_process("gated", f'until [ -e "{self.gate}" ]; do sleep 0.2; done')
         self.deployment.callback(self._enough.set)
         self._repeat(self._add_items, 0.5, 3)
+
+    def start_the_rest(self):
+        """Two more robots get the work that needs today's agent and library."""
+        account = self.api.post("accounts/", name="recent")["id"]
+        for name in ("robot1", "robot2"):
+            self.deployment.add_robot(self.machine["key"], name, "recent")
+        self.alerts.ask_for_single_messages()
+        self.held = HeldWork(self.api, self.ledger)
+        self.approvals = ApprovalWork(self.api, self.deployment)
+        self.packages = PackageWork(self.api, self.ledger, self.deployment.package_disk.folder)
+        # A file trigger can name only a robot that has connected.
+        wait_for(lambda: "robot1" in {each["hostname"] for each in self.api.list("robots/")}, PATIENCE)
+        self.events = EventWork(self.api, self.ledger, self.machine["id"], account, self.seed)
+        self.served += [self.events.process, self.packages.process]
         self._repeat(self.held.keep_going, 1, 3)
         self._repeat(self.events.keep_going, 2, 6)
         self._repeat(self.events.drop_file, 3, 12)
+        self._repeat(self.approvals.keep_going, 3, 9)
+        self._repeat(self.packages.keep_going, 15, 30)
+
+    def check_supply(self):
+        if self._feeding_errors:
+            raise self._feeding_errors[0]
 
     def stop(self):
         """Stop the supply of work. Every instant up to now must be accounted for."""
         self._enough.set()
         for feeder in self._feeders:
             feeder.join()
-        if self._feeding_errors:
-            raise self._feeding_errors[0]
-        self.until = datetime.now(UTC)
+        self.check_supply()
+        self.until = datetime.fromtimestamp(self.deployment.clock.now(), UTC)
         for trigger in self.time_triggers:
             self.api.patch(f"time-triggers/{trigger['id']}/", enabled=False)
 
@@ -92,6 +83,19 @@ class Workload:
         return self.api.post(
             "processes/", name=name, command=["sh", "-c", f"{NOTE_JOB}; {then}", str(self.ledger)]
         )
+
+    @contextmanager
+    def job_in_flight(self):
+        """A job runs until `gate` is touched, and must have succeeded afterwards."""
+        self.gate.unlink(missing_ok=True)
+        job = self.api.post("jobs/", process=self.gated["id"], priority=100)
+        wait_for(lambda: f"job {job['key']}" in self.ran(), PATIENCE)
+        yield
+        self.gate.touch()
+        ended = wait_for(
+            slowly(lambda: (now := self.api.get(f"jobs/{job['id']}/"))["ended_at"] and now), PATIENCE
+        )
+        assert ended["state"] == "successful", ended
 
     def ran(self):
         return self.ledger.read_text().splitlines()
@@ -114,7 +118,8 @@ class Workload:
         )
 
     def evidence(self, **facts):
-        api = self.api
+        api, clock = self.api, self.deployment.clock
+        alerts, messages = self.alerts.evidence()
         return Evidence(
             limits=LIMITS,
             until=self.until,
@@ -127,7 +132,12 @@ class Workload:
             },
             jobs=api.list("jobs/"),
             items=api.list(f"queues/{self.queue['id']}/items/"),
-            alerts=api.list("alerts/"),
+            alerts=alerts,
+            messages=messages,
+            approvals=self.approvals.evidence(),
+            packages=self.packages.evidence(),
+            latest=max([clock.now(), *clock.repeated]),
+            repeated_seconds=clock.repeated,
             acknowledged=self.acknowledged,
             ledger=self.ran(),
             server_errors=api.server_errors,
@@ -150,7 +160,7 @@ class Workload:
 
     def _add_time_triggers(self):
         self.served.append(process := self.shell_process("quick", "sleep 0.5")["id"])
-        self.steady = self._every(4, process, count_jobs_by="none")
+        self.steady = self._every(4, process, count_jobs_by="none", priority=70)
         self._every(10, process, count_jobs_by="none", missed_runs="run_all")
         # No robot has this account, so these jobs stay pending: they fill batches, and meet the limit.
         nobody = self.api.post("accounts/", name="nobody")["id"]
@@ -172,7 +182,7 @@ class Workload:
 
         def feed():
             try:
-                for _ in range(MOST_ROUNDS):
+                while True:
                     action()
                     if self._enough.wait(pauses.uniform(*seconds)):
                         return
@@ -184,6 +194,8 @@ class Workload:
 
     def _add_items(self):
         path = f"queues/{self.queue['id']}/items/"
+        if len(self.api.get(path, status="new", page_size=MOST_NEW_ITEMS)["results"]) == MOST_NEW_ITEMS:
+            return
         if self.random.random() < 0.8:
             self.api.post(path, **(items := [self._item()])[0])
         else:

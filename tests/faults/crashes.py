@@ -1,6 +1,5 @@
-"""The faults. A seed fixes their order and the pauses between them."""
+"""The faults that end, freeze or stop a process."""
 
-import random
 import time
 from collections import Counter
 from contextlib import suppress
@@ -9,57 +8,45 @@ from functools import partial
 import httpx
 import psutil
 
-from tests.faults.deployments import PATIENCE, Cluster
+from tests.faults.client import PatientApi
+from tests.faults.cluster import Cluster
+from tests.faults.machinery import PATIENCE, slowly
+from tests.faults.storm import EVERYTHING, Kind
 from tests.support.programs import wait_for
 
 LONG_OUTAGE = 75  # seconds: past the minute after which a run counts as missed
 LINES_IN_AN_OUTAGE = 40  # per process
 
 
-class Faults:
-    def __init__(self, deployment, workload, seed):
-        self.deployment, self.workload, self.api = deployment, workload, workload.api
-        self.random = random.Random(seed)
-        self.facts = Counter()
+class Crashes:
+    def __init__(self, deployment, workload, facts):
+        self.deployment, self.workload, self.facts = deployment, workload, facts
+        self.api = PatientApi(deployment.urls, workload.token)
 
-    def plan(self, number, *, long):
-        """Every kind strikes once before any strikes again. The long ones are extra."""
-        kinds, plan = list(self._kinds().items()), []
-        while len(plan) < number:
-            plan += self.random.sample(kinds, len(kinds))
-        plan = plan[:number]
-        for fault in self._long_kinds().items() if long else ():
-            plan.insert(self.random.randrange(len(plan) + 1), fault)
-        return [(name, partial(strike, self.random.random())) for name, strike in plan]
-
-    def _kinds(self):
+    def kinds(self, *, long):
         site = self.deployment
+        batch = {"database", "beat1", "beat2"}
         kinds = {
-            "kill -9 an agent": self.kill_agent,
-            "kill -9 a job": self.kill_job,
-            "kill -9 a scheduler mid-batch": self.kill_mid_batch,
-            "freeze a scheduler mid-batch": self.freeze_mid_batch,
-            "database down briefly": self.short_outage,
+            "kill -9 an agent": Kind(self.kill_agent, {"agents"}),
+            "kill -9 a job": Kind(self.kill_job, {"jobs"}),
+            "kill -9 a scheduler mid-batch": Kind(self.kill_mid_batch, batch),
+            "freeze a scheduler mid-batch": Kind(self.freeze_mid_batch, batch),
+            "database down briefly": Kind(self.short_outage, {"database"}),
         }
+        if long:
+            kinds[f"database down for {LONG_OUTAGE} s"] = Kind(self.long_outage, {EVERYTHING}, once=True)
         if not isinstance(site, Cluster):
-            return kinds | {"kill -9 up": partial(self.kill, site.up)}
-        kinds |= {"kill -9 PostgreSQL": self.kill_postgres, "kill -9 Redis": self.kill_redis}
+            return kinds | {"kill -9 up": Kind(partial(self.kill, site.up), {"database"})}
+        if long:
+            kinds["freeze a beat until the other takes over"] = Kind(self.freeze_for_good, batch, once=True)
+        kinds["kill -9 PostgreSQL"] = Kind(self.kill_postgres, {"database"})
+        kinds["kill -9 Redis"] = Kind(self.kill_redis, {"worker"})
         return kinds | {
-            f"kill -9 {each.name}": partial(self.kill, each)
-            for each in (*site.webs, *site.beats, site.worker)
+            f"kill -9 {each.name}": Kind(partial(self.kill, each), {each.name}) for each in site.servers
         }
-
-    def _long_kinds(self):
-        kinds = {f"database down for {LONG_OUTAGE} s": self.long_outage}
-        if isinstance(self.deployment, Cluster):
-            kinds["freeze a beat until the other takes over"] = self.freeze_for_good
-        return kinds
-
-    # Each takes a number from 0 to 1, which chooses its victim or its timing.
 
     def kill(self, service, chance):
         service.wait()
-        time.sleep(2 * chance)
         service.restart()
 
     def kill_agent(self, chance):
@@ -68,13 +55,14 @@ class Faults:
         for orphan in robot.program.family()[1:]:
             self.deployment.callback(_kill, orphan)
         robot.program.process.kill()
+        self.facts["agents_killed"][robot.name] += 1
         robot.restart()
-        self.facts["agents_killed"] += 1
 
     def kill_job(self, chance):
-        for process in self._busy_robot(chance).program.family()[1:]:
+        robot = self._busy_robot(chance)
+        self.facts["jobs_hit"][robot.name] += 1
+        for process in robot.program.family()[1:]:
             _kill(process)
-        self.facts["jobs_killed"] += 1
 
     def kill_mid_batch(self, chance):
         self.deployment.freeze_mid_batch().restart()
@@ -85,7 +73,6 @@ class Faults:
         frozen.thaw()
 
     def freeze_for_good(self, chance):
-        self.deployment.wait()
         frozen = self.deployment.freeze_mid_batch()
         self._see_a_fresh_job_run()
         frozen.thaw()
@@ -110,43 +97,33 @@ class Faults:
     def long_outage(self, chance):
         """A job ends in the middle of it, and its result must get through afterwards."""
         self.deployment.wait()
-        gate = self.deployment.folder / "gate"
-        job = self._running_job(f'until [ -e "{gate}" ]; do sleep 0.5; done')
-        lines_before = self._log_lines()
-        with self.deployment.database_down():
-            over = time.monotonic() + LONG_OUTAGE
-            gate.touch()
-            self._see_503()
-            time.sleep(max(0, over - time.monotonic()))
-            logged = self._log_lines() - lines_before
+        with self.workload.job_in_flight():
+            lines_before = self._log_lines()
+            with self.deployment.database_down():
+                over = time.monotonic() + LONG_OUTAGE
+                self.workload.gate.touch()
+                self._see_503()
+                time.sleep(max(0, over - time.monotonic()))
+                logged = self._log_lines() - lines_before
         assert max(logged.values(), default=0) <= LINES_IN_AN_OUTAGE, f"the logs were flooded: {logged}"
-        ended = wait_for(lambda: (now := self.api.get(f"jobs/{job['id']}/"))["ended_at"] and now, PATIENCE)
-        assert ended["state"] == "successful", ended
         self.facts["long_outages"] += 1
 
     def _busy_robot(self, chance):
         def busy():
-            return [robot for robot in self.deployment.robots if robot.ready() and robot.program.family()[1:]]
+            return [robot for robot in self.deployment.robots if robot.program.family()[1:]]
 
         robots = wait_for(busy, PATIENCE)
         return robots[int(chance * len(robots))]
 
     def _see_a_fresh_job_run(self):
         """From a firing that is due after now, to the end of its job on a robot."""
-        now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + 1))
+        now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self.deployment.clock.now() + 1))
 
         def fresh():
-            time.sleep(0.5)
             page = self.api.get("jobs/", trigger=self.workload.steady["id"], state="successful", page_size=5)
             return any(job["scheduled_for"] >= now for job in page["results"])
 
-        wait_for(fresh, PATIENCE)
-
-    def _running_job(self, script):
-        process = self.workload.shell_process("gated", script)
-        job = self.api.post("jobs/", process=process["id"], priority=100)
-        wait_for(lambda: f"job {job['key']}" in self.workload.ran(), PATIENCE)
-        return job
+        wait_for(slowly(fresh), PATIENCE)
 
     def _see_503(self):
         url, node = self.deployment.urls[0], self.api.nodes[0]
@@ -155,7 +132,7 @@ class Faults:
             answers.append(
                 httpx.get(f"{url}/admin/", cookies={"sessionid": "x" * 32}, timeout=PATIENCE, trust_env=False)
             )
-            assert "database" in node.get(f"{url}/healthz").json()["problems"]
+            assert "database" in node.get(f"{url}/healthz", timeout=PATIENCE).json()["problems"]
         for answer in answers:
             assert (answer.status_code, "Retry-After" in answer.headers) == (503, True), answer.text
 
