@@ -10,10 +10,10 @@ from functools import partial
 from itertools import islice
 from signal import SIGKILL
 
+from tests.faults.evidence import DIAMOND, RETRY_DELAY, TRY_AGAIN
+from tests.faults.office_checks import alerts, approvals, bad_endings, messages, packages
+
 CLOCK_ERROR = 0.25  # seconds by which two processes' readings of the database's clock may differ
-TRY_AGAIN = 75  # the one exit code that is retried
-RETRY_DELAY = 1  # seconds
-DIAMOND = {"call": [], "left": ["call"], "right": ["call"], "join": ["left", "right"]}  # with their upstreams
 
 
 def violations(evidence, most_of_a_kind=None):
@@ -117,18 +117,6 @@ def limits(evidence):
     yield from (f"{peak} {what} at once, over {most}" for what, (peak, most) in peaks.items() if peak > most)
 
 
-def alerts(evidence):
-    """Missed runs and long outages are never silent."""
-    missed = any(each["outcome"] == "missed" for firings in evidence.firings.values() for each in firings)
-    raised = [
-        each
-        for each in evidence.alerts
-        if each["severity"] == "error" and "could not fire from" in each["message"]
-    ]
-    if len(raised) < max(evidence.long_outages, missed):
-        yield "an outage raised no Error alert"
-
-
 def lock(evidence):
     """By the jobs' own word, no two were inside the lock at once."""
     lines = [line.split(" ", 1) for line in evidence.holds.ledger]
@@ -203,63 +191,6 @@ def chains(evidence):
             ended.add((step, cause))
         elif early := [each for each in DIAMOND.get(step, []) if (each, cause) not in ended]:
             yield f"{step} began for {cause} before {early[0]} had ended"
-
-
-def bad_endings(evidence):
-    """Alerts count every job that faulted for good, by process, and every one that was lost, by host."""
-    jobs = {job["id"]: job for job in evidence.jobs}
-    shared = {"job_faulted": "process", "outcome_unknown": "hostname"}
-    due, told = Counter(), Counter()
-    for job in evidence.jobs:
-        if "unknown" in job["info"]:
-            due["outcome_unknown", job["hostname"]] += 1
-        if job["state"] == "faulted" and not job["outcome_unknown"] and job["exit_code"] != TRY_AGAIN:
-            due["job_faulted", job["process"]] += 1
-    for alert in evidence.alerts:
-        if alert["kind"] in shared:
-            told[alert["kind"], jobs[alert["object_id"]][shared[alert["kind"]]]] += alert["count"]
-    for (kind, key), number in (due - told).items():
-        yield f"{number} jobs of {shared[kind]} {key} lack their alert {kind}"
-    for alert in evidence.alerts:
-        if alert["kind"] in {"trigger_broken", "housekeeping", "audit_broken", "job_unstartable"}:
-            yield f"no fault explains the alert {alert['kind']}: {alert['message']}"
-
-
-def messages(evidence):
-    """Each alert reached the receiver. A message that came twice can be told by its id."""
-    keys = defaultdict(set)
-    for message in evidence.messages:
-        if message["type"] == "alert.opened":
-            keys[message["data"]["id"]].add(message["key"])
-    for alert in evidence.alerts:
-        if len(keys[alert["id"]]) != 1:
-            yield f"alert {alert['id']} was announced in {len(keys[alert['id']])} messages"
-
-
-def approvals(evidence):
-    """The calendar has just the dates that were approved, each by one request, and each request alerted."""
-    given = evidence.approvals
-    states = Counter((request["reason"], request["state"]) for request in given.requests)
-    for date, decision in given.decided.items():
-        if states[date, decision] != 1:
-            yield f"{date} was {decision} {states[date, decision]} times"
-    approved = {date for date, decision in given.decided.items() if decision == "approved"}
-    yield from (f"the approved {date} is not in the calendar" for date in approved - set(given.dates))
-    yield from (f"{date} is in the calendar without approval" for date in set(given.dates) - approved)
-    alerted = {alert["object_id"] for alert in evidence.alerts if alert["kind"] == "request_waits"}
-    yield from (
-        f"request {each['id']} raised no alert" for each in given.requests if each["id"] not in alerted
-    )
-
-
-def packages(evidence):
-    """Just the versions that were acknowledged are stored, and their files are whole."""
-    given = evidence.packages
-    stored = Counter((each["version"], each["sha256"]) for each in given.stored)
-    for version, checksum in given.published.items():
-        if stored.pop((version, checksum), 0) != 1 or checksum not in given.intact:
-            yield f"version {version} is not stored once and whole"
-    yield from (f"version {version} was refused, but is stored" for version, _checksum in stored)
 
 
 def unfinished(events):

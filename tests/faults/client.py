@@ -7,16 +7,14 @@ import httpx
 from tests.faults.machinery import PATIENCE
 from tests.support.server import Api
 
-TIMEOUT = 20  # seconds
-
 
 class PatientApi(Api):
     """A well-behaved client: it tries each node in turn, with one Idempotency-Key, until one answers."""
 
-    def __init__(self, urls, token):
+    def __init__(self, urls, token, timeout=20):
         self.nodes = [Api(url, token).http for url in urls]
         for node in self.nodes:
-            node.timeout = TIMEOUT
+            node.timeout = timeout
         self._turns = itertools.cycle(self.nodes)
         self.server_errors = []
 

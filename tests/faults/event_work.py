@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from tests.faults.checker import DIAMOND, unfinished
-from tests.faults.evidence import Events
+from tests.faults.checker import unfinished
+from tests.faults.evidence import DIAMOND, Events
 
 MOST_UNFINISHED = 2  # chains or files, so that they leave the robots time for the other work
 

@@ -4,6 +4,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 
+TRY_AGAIN = 75  # the one exit code that is retried
+RETRY_DELAY = 1  # seconds
+DIAMOND = {"call": [], "left": ["call"], "right": ["call"], "join": ["left", "right"]}  # with their upstreams
+
 
 @dataclass
 class Limits:

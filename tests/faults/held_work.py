@@ -5,8 +5,7 @@ import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from tests.faults.checker import RETRY_DELAY, TRY_AGAIN
-from tests.faults.evidence import Holds
+from tests.faults.evidence import RETRY_DELAY, TRY_AGAIN, Holds
 
 DAYS = 6
 SURELY_OVER = 10  # seconds

@@ -118,7 +118,8 @@ class Workload:
         )
 
     def evidence(self, **facts):
-        api, clock = self.api, self.deployment.clock
+        """Read past the relays, and with more patience, since the lists are long."""
+        api, clock = PatientApi(self.deployment.urls, self.token, PATIENCE), self.deployment.clock
         alerts, messages = self.alerts.evidence()
         return Evidence(
             limits=LIMITS,
@@ -140,7 +141,7 @@ class Workload:
             repeated_seconds=clock.repeated,
             acknowledged=self.acknowledged,
             ledger=self.ran(),
-            server_errors=api.server_errors,
+            server_errors=self.api.server_errors + api.server_errors,
             holds=self.held.evidence(),
             events=self.events.evidence(),
             **facts,
