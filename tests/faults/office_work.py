@@ -92,10 +92,9 @@ class AlertWork:
         return alerts, self._messages()
 
     def _hurry(self):
-        """As an operator would press "Retry now": after a few failures the next attempt is hours away."""
+        """As an operator would press "Retry now": after a fault the next attempt can be hours away."""
         for delivery in self.api.list("alert-deliveries/", state="pending"):
-            if delivery["attempts"]:
-                self.api.call("POST", f"alert-deliveries/{delivery['id']}/retry/", accept=409)
+            self.api.call("POST", f"alert-deliveries/{delivery['id']}/retry/", accept=409)
 
     def _messages(self):
         whole = [each for each in self.receiver.received if len(each[0]) == int(each[1]["Content-Length"])]
