@@ -66,7 +66,7 @@ class EventWork:
         return Events(dict(self.answers), list(self.files), self.ledger.read_text().split("\n")[:-1])
 
     def _trigger(self, kind, name, **settings):
-        settings["priority"] = 60  # or each step would wait behind the queue's jobs, and few chains would run
+        settings["priority"] = 55  # or each step would wait behind the queue's jobs, and few chains would run
         return self.api.post(
             f"{kind}-triggers/", name=name, process=self.process, account=self.account, **settings
         )
