@@ -55,9 +55,7 @@ def retry_item(actor: Actor, item: QueueItem, content: Any = None, reason: str =
     if content is not None:
         _check_content(item, content)
     if corrected := content is not None and any(differences.between(item.content, content)):
-        own["content"] = content
-        if not reason.strip():
-            raise ValidationError({"reason": _("Say why you changed the content.")})
+        own |= {"content": content, "retry_reason": reason.strip()}  # Not null, so that pages show it.
     if len(reason) > MAX_REASON:
         raise ValidationError({"reason": _("A reason has at most 2,000 characters.")})
     _set_by_hand(actor, "retry", item, ItemStatus.RETRIED, **({"corrected": True} if corrected else {}))

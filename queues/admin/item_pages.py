@@ -38,6 +38,13 @@ class CorrectionForm(forms.Form):
         self.fields["content"].required = bool(item.content)  # A box that was emptied is no correction.
         self.fields["content"].widget.attrs["rows"] = 14
 
+    def clean(self) -> None:
+        """A person must say why. A program need not, as the API requires neither field."""
+        values = self.cleaned_data
+        is_changed = not self.errors and any(differences.between(self.initial["content"], values["content"]))
+        if is_changed and not values["reason"]:
+            self.add_error("reason", _("Say why you changed the content."))
+
 
 class ItemPages(ShowingAdmin):
     def row_buttons(self, request: HttpRequest, obj: Any) -> list[str]:

@@ -91,7 +91,7 @@ class ItemRetrySerializer(StrictSerializer):
         help_text=_("All the content of the new attempt. By default, as it was."),
     )
     reason = serializers.CharField(
-        required=False, allow_blank=True, max_length=MAX_REASON, help_text=_("Needed if the content changes.")
+        required=False, allow_blank=True, max_length=MAX_REASON, help_text=_("Shown on the item's page.")
     )
 
 

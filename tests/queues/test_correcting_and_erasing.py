@@ -48,7 +48,7 @@ def test_a_correction_makes_a_new_attempt_and_the_pages_show_the_difference(worl
     item = failed_item(world, before, content_schema=SCHEMA)
     url = f"/api/v1/queue-items/{item.pk}/retry/"
     for body, field in [
-        ({"content": after}, "reason"),
+        ({"content": after, "reason": "x" * 2001}, "reason"),
         ({"content": {"amount": "two"}, "reason": "Typo"}, "content"),
         ({"content": [], "reason": "Typo"}, "content"),
     ]:
@@ -83,6 +83,19 @@ def test_a_correction_makes_a_new_attempt_and_the_pages_show_the_difference(worl
     assert (
         api.post(f"/api/v1/queue-items/{fail_next(world, item.queue).pk}/retry/").json()["content"] == after
     )
+
+
+def test_a_program_may_correct_without_a_reason_and_a_person_may_not(world, api):
+    item, pages = failed_item(world, {"amount": 1}), signed_in(world.admin)
+    refused = pages.post(page(item, "correct"), {"content": '{"amount": 2}', "reason": " "})
+    assert list(refused.context["form"].errors) == ["reason"]
+
+    made = api.post(f"/api/v1/queue-items/{item.pk}/retry/", {"content": {"amount": 2}})
+
+    assert (made.status_code, made.json()["content"]) == (201, {"amount": 2})
+    shown = pages.get(page(item))
+    assert shown.context["corrections"][0]["changes"] == [("amount", "1", "2")]
+    assert "No reason was given." in shown.text
 
 
 def test_the_form_keeps_what_was_typed_when_it_is_refused(world):
