@@ -12,6 +12,10 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 ACCENTS_AND_INVISIBLES = re.compile("[\u0300-\u036f\u00ad\u200b-\u200f\u2060\ufeff]")
+# Unicode does not take these apart into a letter and an accent. The capital of a dotless i is I.
+PLAIN_LETTERS = str.maketrans(
+    {"\u0131": "i", "ł": "l", "ø": "o", "đ": "d", "ħ": "h", "ŧ": "t", "æ": "ae", "œ": "oe"}
+)
 # Thai and Lao, Myanmar, Khmer, kana and Han, Hangul, and the rarer Han.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
 PIECE = re.compile(rf"[^\W_{UNSPACED}]+|\S")
@@ -22,11 +26,11 @@ TOO_MANY = "any"  # The token of an item with more words than that. Every search
 
 
 def fold(text: str) -> str:
-    """Without letter case and accents: É is e, and ß is ss."""
+    """Without letter case and accents: É is e, Ł is l, and ß is ss."""
     if text.isascii():
         return text.lower()
     bare = ACCENTS_AND_INVISIBLES.sub("", unicodedata.normalize("NFKD", text)).casefold()
-    return unicodedata.normalize("NFC", bare).replace("\u0131", "i")  # The capital of a dotless i is I.
+    return unicodedata.normalize("NFC", bare).translate(PLAIN_LETTERS)
 
 
 def folded_data(content: Any, reason: str) -> str:

@@ -16,7 +16,11 @@ from tests.support.browser import signed_in
 ITEMS = "/admin/queues/queueitem/"
 SAMPLES = {
     "INV-2027/00420": {"name": "Élodie Straße", "mail": "anna@example.com", "amount": 12.5},
-    "ÄRGER_7": {"lines": [{"text": "Οδός Иванов IŞIK"}], "mail": "anna@other.com", "site": "example.com"},
+    "ÄRGER_7": {
+        "lines": [{"text": "Οδός Иванов IŞIK Łukasz Søren Œuvre"}],
+        "mail": "anna@other.com",
+        "site": "example.com",
+    },
     "请求-9": {"city": "東京都の請求書", "rate": "100%", "name": "हिन्दी", "paid": None},
 }
 FIRST, SECOND, THIRD = SAMPLES
@@ -24,6 +28,7 @@ FOUND = {
     **dict.fromkeys(["éLODIE", "elodie", "E\u0301lodie", "STRASSE", "12.5", "Anna@Example.com"], (FIRST,)),
     **dict.fromkeys(["v-2027/0", "420", "/", '"élodie straße"', "timeout", "0042 anna"], (FIRST,)),
     **dict.fromkeys(["ΟΔΟΣ", "иванов", "ışık", "ärg", "r_7", "_"], (SECOND,)),
+    **dict.fromkeys(["lukasz", "łUKASZ", "SOREN", "oeuvre"], (SECOND,)),
     **dict.fromkeys(["東京", "請求書", "求-", "100%", "%", "हिन्दी"], (THIRD,)),
     **dict.fromkeys(["anna", "example.com", "7"], (SECOND, FIRST)),
     **dict.fromkeys(["lodie", '"straße élodie"', "京東", "anna 東京", "None", "*", "a:*|b", "NOT", "\\"], ()),
