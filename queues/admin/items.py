@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.admin.views.main import SEARCH_VAR
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -71,6 +71,9 @@ class QueueItemAdmin(ExportPages, ItemPages):
         search = ItemSearch(actor_of(request), search_term, bare_numbers=self.numbered)
         if not self._shows_a_search(request):  # A bulk action or an export takes all that is found.
             return search.every(queryset), False
+        if not self.allows(request, Right.READ_DATA):
+            text = _("Your role does not show what items hold, so only references and numbers were searched.")
+            messages.info(request, text)
         return search.newest(queryset, self.get_paginator(request, queryset, self.list_per_page).cap), False
 
     def get_paginator(self, request: HttpRequest, queryset: Any, per_page: int, *args: Any) -> Any:

@@ -116,7 +116,10 @@ def test_content_is_searched_only_where_it_may_be_read(world, other_world, throu
         assert found(auditor, "salary") == found(auditor, "ref- salary") == []
         assert found(auditor, "udit") == ["ref-audited"]
         index_items()
-    assert not signed_in(world.user("auditor")).get(ITEMS, {"q": "salary"}).context["cl"].result_list
+    listed = signed_in(world.user("auditor")).get(ITEMS, {"q": "salary"})
+    assert not listed.context["cl"].result_list
+    assert listed.text.count("only references and numbers were searched") == 1
+    assert "were searched" not in signed_in(world.admin).get(ITEMS, {"q": "salary"}).text
     for query in ({"$search": "salary"}, {"$filter": "contains(SpecificData,'salary')"}):
         assert auditor.get("/odata/QueueItems", query).status_code == 400
 
