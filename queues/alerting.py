@@ -55,7 +55,7 @@ def _is_overdue(item: QueueItem) -> bool:
 
 @alerts.is_over(Kind.ITEM_FAILED)
 def _all_are_dealt_with(alert: Alert) -> bool:
-    failed = _items(alert).filter(status__in=(ItemStatus.FAILED, ItemStatus.ABANDONED))
+    failed = _items(alert).filter(status__in=(ItemStatus.FAILED, ItemStatus.ABANDONED), erased_at=None)
     return not failed.filter(~has_later_attempt(), ended_at__gte=alert.first_at - MOMENTS).exists()
 
 

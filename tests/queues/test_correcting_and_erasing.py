@@ -8,7 +8,7 @@ from orchestrator_site import retention
 from queues import claiming, endings, erasing
 from queues.models import QueueItem
 from queues.tasks import index_items
-from tenants.models import AlertDestination, AuditEntry
+from tenants.models import Alert, AlertDestination, AuditEntry
 from tenants.tasks import follow_alerts
 from tests.support import browser
 from tests.support.browser import signed_in
@@ -209,3 +209,12 @@ def test_correcting_and_erasing_in_a_browser_leaves_no_draft(world, browse):
     tab.get_by_role("button", name="Erase").click()
     tab.wait_for_selector("#erased")
     assert MARKER not in tab.content() + tab.evaluate("JSON.stringify([sessionStorage, localStorage])")
+
+
+def test_the_alert_ends_when_the_last_failure_is_erased(world, api):
+    item = failed_item(world, {"name": MARKER})
+    follow_alerts()
+    assert Alert.objects.get().resolved_at is None
+    api.post(f"/api/v1/queue-items/{item.pk}/erase/")
+    follow_alerts()
+    assert Alert.objects.get().resolved_at
