@@ -10,6 +10,7 @@ from typing import NamedTuple
 from django.db.models import Case, Q, QuerySet, TextField, Value, When
 from django.db.models.functions import Concat, Left, Length, Right
 from django.db.models.lookups import GreaterThan
+from django.utils.translation import gettext as _
 
 from queues.models import ErrorType, QueueItem
 
@@ -91,12 +92,13 @@ def read(attempts: QuerySet[QueueItem]) -> Iterator[Failure]:
     """Newest first, up to `MOST_READ`. An attempt that was given no reason has our note in its place."""
     ends = Concat(Left("reason", END_READ), Value(" "), Right("reason", END_READ), output_field=TextField())
     text = Case(When(GreaterThan(Length("reason"), 2 * END_READ), then=ends), default="reason")
-    rows = attempts.order_by("-pk").values_list("pk", "ended_at", "error_type", "note", text)[:MOST_READ]
+    note = Case(When(erased_at=None, then="note"), default=Value(_("(erased)")), output_field=TextField())
+    rows = attempts.order_by("-pk").values_list("pk", "ended_at", "error_type", note, text)[:MOST_READ]
     previous, pattern = "", ""
-    for pk, ended_at, error_type, note, reason in rows.iterator():
+    for pk, ended_at, error_type, ours, reason in rows.iterator():
         if reason != previous:  # An outage gives thousands in a row the same reason.
             previous, pattern = reason, pattern_of(reason)
-        yield Failure(pk, ended_at, error_type or ABANDONED, pattern or note)
+        yield Failure(pk, ended_at, error_type or ABANDONED, pattern or ours)
 
 
 def largest_groups(attempts: QuerySet[QueueItem], number: int) -> Grouping:

@@ -218,3 +218,12 @@ def test_the_alert_ends_when_the_last_failure_is_erased(world, api):
     api.post(f"/api/v1/queue-items/{item.pk}/erase/")
     follow_alerts()
     assert Alert.objects.get().resolved_at
+
+
+def test_the_report_tells_an_erased_reason_from_none(world, api):
+    item = failed_item(world, {"name": MARKER})
+    world.add_items(item.queue, 1)
+    fail_next(world, item.queue, reason="")
+    api.post(f"/api/v1/queue-items/{item.pk}/erase/")
+    groups = api.get(f"/api/v1/queues/{item.queue_id}/report/").json()["reasons"]["groups"]
+    assert {group["reason"]: group["count"] for group in groups} == {"": 1, "(erased)": 1}
