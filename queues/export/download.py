@@ -15,7 +15,7 @@ from django.utils.translation import gettext as _
 
 from core.csv_export import csv_response
 from core.xlsx_export import Value, xlsx_response
-from queues.export.notation import KINDS, RECORD, SETTINGS, WITHHELD, Kind, cell_of, title_of
+from queues.export.notation import ERASED, KINDS, RECORD, SETTINGS, WITHHELD, Kind, cell_of, title_of
 from queues.models import ItemStatus, Queue, QueueItem, has_later_attempt
 from tenants.access.actor import Actor
 from tenants.access.rights import Right
@@ -73,7 +73,9 @@ def _read(actor: Actor, items: QuerySet[QueueItem]) -> Iterator[Item]:
         name for name in (*SETTINGS, *RECORD, *MAX_KEYS) if readable or name not in QueueItem.DATA_FIELDS
     ]
     rows = (
-        items.prefetch_related(None).order_by("pk").values(*names, "queue__name", again=has_later_attempt())
+        items.prefetch_related(None)
+        .order_by("pk")
+        .values(*names, "queue__name", "erased_at", again=has_later_attempt())
     )
     for row in rows.iterator(chunk_size=ITEMS_PER_READ):
         item = {name: _plain(row[name], actor.tenant.zone) for name in names} | {"queue": row["queue__name"]}
@@ -81,7 +83,7 @@ def _read(actor: Actor, items: QuerySet[QueueItem]) -> Iterator[Item]:
             item["status"] = ItemStatus.RETRIED  # as pages show it
         if row["queue"] not in readable:
             item = {name: value for name, value in item.items() if name not in QueueItem.DATA_FIELDS}
-        yield item
+        yield item | {"erased": bool(row["erased_at"])}
 
 
 def _plain(value: Any, zone: tzinfo) -> Any:
@@ -118,6 +120,8 @@ class _Layout:
             self.has_withheld = True
             return
         self.has_data = True
+        if item["erased"]:
+            self.with_rest.add("content")
         for part, kinds in self.kinds.items():
             for key, value in item[part].items():
                 if key not in kinds and (len(kinds) == MAX_KEYS[part] or len(key) > MAX_KEY_LENGTH):
@@ -152,9 +156,8 @@ class _Layout:
             ]
             if part in self.with_rest:
                 rest = {key: value for key, value in data.items() if key not in kinds}
-                cells.append(
-                    cell_of(rest, Kind.JSON, csv=self.csv) if rest else "" if part in item else WITHHELD
-                )
+                gap = WITHHELD if part not in item else ERASED if item["erased"] else ""
+                cells.append(cell_of(rest, Kind.JSON, csv=self.csv) if rest else gap)
         return cells + [self._own(item, name) for name in AFTER_CONTENT]
 
     def _own(self, item: Item, name: str) -> Value:

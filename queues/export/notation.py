@@ -22,7 +22,7 @@ RECORD = (
     *("created_at", "started_at", "ended_at"),
 )
 # These stand where a value could not be written. An upload refuses them.
-WITHHELD, TOO_LONG = "#WITHHELD!", "#TOO_LONG!"
+WITHHELD, ERASED, TOO_LONG = "#WITHHELD!", "#ERASED!", "#TOO_LONG!"
 # As spreadsheets write them in the commoner languages.
 TRUE = {"true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "sant", "sand", "sann", "tosi"}
 TRUE |= {"prawda", "pravda", "igaz", "истина"}

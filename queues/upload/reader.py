@@ -169,5 +169,7 @@ def _refuse_gap(cell: Cell) -> None:
         raise ValidationError(
             _("Whoever exported this item could not read its content, so the file lacks it.")
         )
+    if cell == notation.ERASED:
+        raise ValidationError(_("This item was erased, so it has no content to add. Leave the row out."))
     if cell == notation.TOO_LONG:
         raise ValidationError(_("The value was too long for a workbook's cell. Export the item as CSV."))

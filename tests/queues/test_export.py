@@ -198,3 +198,13 @@ def test_an_operator_exports_the_list_and_previews_its_upload(world, browse, tmp
 
     assert_usable(page)
     assert held(queue)[0] == held(queue)[1]
+
+
+def test_an_erased_item_does_not_come_back_empty(world, api):
+    add(world, queue := world.queue(), {"name": "Anna"}, {"name": "Berta"}, fail=True)
+    api.post(f"/api/v1/queue-items/{queue.items.latest('pk').pk}/erase/")
+    for form in ("csv", "xlsx"):
+        data = api.get(EXPORT, {"status": "failed", "format": form}).getvalue()
+        answer = upload(api, again := world.queue(), data, commit="independent")
+        assert [(each["row"], "was erased" in each["detail"]) for each in answer["failed"]] == [(3, True)]
+        assert [item.content for item in again.items.all()] == [{"name": "Anna"}]
