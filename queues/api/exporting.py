@@ -24,4 +24,5 @@ class ExportRoutes:
     def export(self: Any, request: Request) -> StreamingHttpResponse:
         """The filtered items, oldest first, with a column for each field of their content and output."""
         items = self.filter_queryset(self.get_queryset())
-        return download(self.actor, items, request.query_params.get("format") or Format.CSV)
+        accepted = Format.XLSX if request.headers.get("Accept") == CONTENT_TYPE else Format.CSV
+        return download(self.actor, items, request.query_params.get("format") or accepted)

@@ -8,6 +8,7 @@ import openpyxl
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from core.xlsx_export import CONTENT_TYPE
 from queues import adding, claiming
 from queues.export import download
 from queues.models import QueueItem
@@ -208,3 +209,8 @@ def test_an_erased_item_does_not_come_back_empty(world, api):
         answer = upload(api, again := world.queue(), data, commit="independent")
         assert [(each["row"], "was erased" in each["detail"]) for each in answer["failed"]] == [(3, True)]
         assert [item.content for item in again.items.all()] == [{"name": "Anna"}]
+
+
+def test_a_client_that_accepts_only_a_workbook_gets_one(world, api):
+    assert api.get(EXPORT, HTTP_ACCEPT=CONTENT_TYPE).getvalue().startswith(b"PK")
+    assert api.get(EXPORT, HTTP_ACCEPT="*/*")["Content-Type"].startswith("text/csv")
