@@ -1,5 +1,7 @@
 """Recognises a file that `queues.export` wrote, so that its record of each item does not become content."""
 
+import re
+
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
@@ -12,6 +14,7 @@ from queues.models import ItemStatus
 from queues.upload.columns import MAX_COLUMNS, Role, bare
 
 ROWS_SEARCHED = 20
+ITEM_ID = re.compile(r"([0-9]{1,18})(?:\.0)?")
 OF_RECORD, OF_SETTINGS = set(map(bare, RECORD)), set(map(bare, SETTINGS))
 TO_DO_AGAIN = ("", ItemStatus.FAILED, ItemStatus.ABANDONED, ItemStatus.DELETED)
 
@@ -33,11 +36,10 @@ def role_of(title: str) -> str | None:
     return IGNORED if bare(title) in OF_RECORD else None
 
 
-def item_rows(header: Row | None, body: list[Row]) -> set[int]:
-    """The rows that have an item's number. None of them is a total, however its amounts add up."""
-    return {
-        number for number, text in _column(header, body, "id").items() if text.removesuffix(".0").isdecimal()
-    }
+def item_ids(header: Row | None, body: list[Row]) -> dict[int, int]:
+    """By row number. A row that has an item's id is no total, however its amounts add up."""
+    found = {number: ITEM_ID.fullmatch(text) for number, text in _column(header, body, "id").items()}
+    return {number: int(match[1]) for number, match in found.items() if match}
 
 
 def check(table: Table, body: list[Row]) -> list[str]:
@@ -49,7 +51,8 @@ def check(table: Table, body: list[Row]) -> list[str]:
     notes = [
         _(
             "This is an export of items. Each row becomes a new item, and the exported items "
-            "stay as they are. Their status, reason and output are not read."
+            "stay as they are. Their status, reason and output are not read. "
+            "Delete the failed ones that these rows replace, so that nobody retries them too."
         )
     ]
     statuses = _column(table.header, body, "status")

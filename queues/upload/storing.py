@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from core.db.subqueries import Among
 from core.errors import Conflict
+from core.tables.rows import spell_rows
 from queues import adding
 from queues.adding import Commit
-from queues.models import Queue
+from queues.models import Queue, has_later_attempt
 from queues.upload.reader import ItemRow
 from queues.upload.table import ItemTable
 from tenants.access.actor import Actor
@@ -38,7 +41,8 @@ def plan(actor: Actor, queue: Queue, table: ItemTable, commit: str) -> Plan:
     if errors and commit != Commit.INDEPENDENT:
         stop = min(errors) if commit == Commit.STOP_ON_FIRST_FAILURE else 0
         accepted = [row for row in accepted if row.number < stop]
-    return Plan(accepted, dict(sorted(errors.items())), _warnings(queue, accepted))
+    warnings = [*_warnings(queue, accepted), *_overtaken(actor, queue, table, accepted)]
+    return Plan(accepted, dict(sorted(errors.items())), warnings)
 
 
 @transaction.atomic
@@ -58,3 +62,26 @@ def _warnings(queue: Queue, rows: list[ItemRow]) -> list[str]:
         count,
     )
     return [message % count]
+
+
+def _overtaken(actor: Actor, queue: Queue, table: ItemTable, rows: list[ItemRow]) -> list[str]:
+    """An export has each item's status as it was, and someone may have dealt with the item since."""
+    if not table.exported_ids or actor.scopes:  # A token that may only add learns nothing of other items.
+        return []
+    items = queue.items.filter(Among("pk", table.exported_ids.values()))
+    texts = [
+        (
+            Q(has_later_attempt(), erased_at=None),
+            _("The items of these rows have a later attempt by now, so their work may be done twice: %s."),
+        ),
+        (
+            Q(erased_at__isnull=False),
+            _("The items of these rows have been erased, and this adds their content again: %s."),
+        ),
+    ]
+    warnings = []
+    for condition, text in texts:
+        ids = set(items.filter(condition).values_list("pk", flat=True))
+        if numbers := [row.number for row in rows if table.exported_ids.get(row.number) in ids]:
+            warnings.append(text % spell_rows(numbers))
+    return warnings

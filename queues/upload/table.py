@@ -1,7 +1,7 @@
 """Turns each row of a table into an item's values. Content is text, unless a schema or an export types it."""
 
 import datetime as dt
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import IO, TYPE_CHECKING, Any
 
 from django.core.exceptions import ValidationError
@@ -57,6 +57,7 @@ class ItemTable:
     doubtful: list[int]  # the numbers of such rows
     reading: FileReading
     is_export: bool = False
+    exported_ids: dict[int, int] = field(default_factory=dict)  # by row number
 
     def reading_with(self, errors: dict[int, str]) -> FileReading:
         """The reading, with the errors that the queue then found."""
@@ -84,7 +85,8 @@ def read_items(
         check_choices(choices, [table.sheet])
         columns = _columns(table, fields, reading, is_export=bool(titles))
         reader = Reader(columns, untitled, zone, keep_errors=bool(choices.error_values))
-        doubted = _doubts(table, body, columns, choices, reading, exported.item_rows(titles, body))
+        ids = exported.item_ids(titles, body)
+        doubted = _doubts(table, body, columns, choices, reading, set(ids))
         body = [row for row in body if row.number not in table.left_out]
         reading.notes += _merged_cells(table.sheet, body, reader.columns)
         if titles:
@@ -103,7 +105,9 @@ def read_items(
         answers = [Answer(str(each.label), {"error_values": each.value}) for each in ErrorValues]
         reading.questions.append(Question("error_values", text % reader.first_error, answers, stops=False))
     reading.questions += reader.number_questions()
-    return ItemTable(table.header_row, columns, items, doubted, reading, is_export=bool(titles))
+    return ItemTable(
+        table.header_row, columns, items, doubted, reading, is_export=bool(titles), exported_ids=ids
+    )
 
 
 def _sheet(file: IO[bytes], choices: ItemChoices, reading: FileReading, max_items: int) -> Sheet:

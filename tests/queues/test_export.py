@@ -214,3 +214,21 @@ def test_an_erased_item_does_not_come_back_empty(world, api):
 def test_a_client_that_accepts_only_a_workbook_gets_one(world, api):
     assert api.get(EXPORT, HTTP_ACCEPT=CONTENT_TYPE).getvalue().startswith(b"PK")
     assert api.get(EXPORT, HTTP_ACCEPT="*/*")["Content-Type"].startswith("text/csv")
+
+
+def test_an_upload_warns_of_items_that_were_retried_or_erased_after_the_export(world, api):
+    add(world, queue := world.queue(), *({"name": each} for each in ("Anna", "Berta", "Carl")), fail=True)
+    data = api.get(EXPORT).getvalue()
+    _left, retried, erased = queue.items.order_by("pk")
+    api.post(f"/api/v1/queue-items/{retried.pk}/retry/")
+    api.post(f"/api/v1/queue-items/{erased.pk}/erase/")
+
+    def notes(client, into):
+        return " ".join(upload(client, into, data, dry_run=True)["notes"])
+
+    assert "may be done twice: 3." in notes(api, queue)
+    assert "adds their content again: 4." in notes(api, queue)
+    assert "The items of these rows" not in notes(api, world.queue())
+    token = api.post("/api/v1/tokens/", {"name": "Add", "scopes": [f"queue:{queue.pk}:add"]}).json()["token"]
+    api.credentials(HTTP_AUTHORIZATION=f"Bearer {token}")
+    assert "The items of these rows" not in notes(api, queue)
