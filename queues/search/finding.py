@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from rest_framework.filters import search_smart_split
 
 from core.db import text_search
+from core.db.subqueries import Among
 from queues.models import ItemStatus, Queue, QueueItem
 from queues.search import sql, words
 from queues.search.models import SearchBacklog, SearchEntry
@@ -48,9 +49,9 @@ class ItemSearch:
         if not self.terms:
             return items
         fresh, outdated = self._read_backlog(items)
-        found = self._entry_matches() & ~sql.among(outdated) | sql.among(fresh)
+        found = self._entry_matches() & ~Q(Among("pk", outdated)) | Q(Among("pk", fresh))
         if (few := self.index.all_below(NO_BOUND, at_most=FEW)) is not None:
-            found &= sql.among([*few, *fresh])
+            found &= Q(Among("pk", [*few, *fresh]))
         return items.filter(found)
 
     def newest(self, items: Items, count: int) -> Items:
@@ -63,12 +64,12 @@ class ItemSearch:
         ids = items.filter(status__in=ItemStatus.values).order_by("-pk").values_list("pk", flat=True)
         matching, found = ids.filter(self._entry_matches()), list[int]()
         if outdated:
-            matching = matching.exclude(sql.among(outdated))
+            matching = matching.exclude(Among("pk", outdated))
         for stretch in self._stretches(ids):
             found += matching.filter(stretch)[: count - len(found)]
             if len(found) == count:
                 break
-        return items.filter(sql.among(sorted({*fresh, *found})[-count:]))
+        return items.filter(Among("pk", sorted({*fresh, *found})[-count:]))
 
     def _stretches(self, ids: QuerySet[Any, int]) -> Iterator[Q]:
         """Where to look, newest first.
@@ -81,7 +82,7 @@ class ItemSearch:
         if not high:
             return
         if (few := self.index.all_below(high, at_most=FEW)) is not None:
-            yield sql.among(few)
+            yield Q(Among("pk", few))
             return
         length = FIRST_STRETCH
         while high > 0:
@@ -108,9 +109,8 @@ class ItemSearch:
         rows = rows.values_list("pk", "queue", "reference", "content", "reason", has_entry)
         for start in range(0, len(ids), BACKLOG_AT_ONCE):
             some = ids[start : start + BACKLOG_AT_ONCE]
-            for *item, is_indexed in rows.filter(sql.among(some), pk__range=(some[-1], some[0])).iterator(
-                100
-            ):
+            batch = rows.filter(Among("pk", some), pk__range=(some[-1], some[0]))
+            for *item, is_indexed in batch.iterator(100):
                 if self._matches(*item):
                     fresh.append(item[0])
                     if len(fresh) == enough:

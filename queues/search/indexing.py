@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db import connection, transaction
 
+from core.db.subqueries import Among
 from queues.models import QueueItem
 from queues.search import sql, words
 from queues.search.models import SearchBacklog, SearchEntry
@@ -34,7 +35,7 @@ def catch_up(seconds: float = sweeps.SECONDS_IN_A_PASS, *, give_way: bool = True
 def forget(ids: Collection[int]) -> None:
     """Take these items out of the index with this transaction. They return as they are after it."""
     sql.lock_index()
-    SearchEntry.objects.filter(sql.among(ids)).delete()
+    SearchEntry.objects.filter(Among("pk", ids)).delete()
     _note(ids)
 
 
@@ -48,16 +49,16 @@ def _index_a_batch() -> None:
         if len(ids) >= BATCH:
             break
     entries, rest = _entries(sorted(ids))
-    SearchEntry.objects.filter(sql.among(ids.difference(rest))).delete()
+    SearchEntry.objects.filter(Among("pk", ids.difference(rest))).delete()
     SearchEntry.objects.bulk_create(entries)
-    SearchBacklog.objects.filter(sql.among(taken)).delete()
+    SearchBacklog.objects.filter(Among("pk", taken)).delete()
     _note(rest)
 
 
 def _entries(ids: list[int]) -> tuple[list[SearchEntry], list[int]]:
     """Those of the items that still exist, and the ids for which this batch has no room."""
     entries, size = [], 0
-    items = QueueItem.objects.filter(sql.among(ids)).order_by("pk")
+    items = QueueItem.objects.filter(Among("pk", ids)).order_by("pk")
     for pk, reference, content, reason in items.values_list("pk", "reference", "content", "reason").iterator(
         READ_AT_ONCE
     ):

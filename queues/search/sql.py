@@ -1,7 +1,6 @@
 """The part of searching that differs between SQLite, with FTS5, and PostgreSQL, with a GIN index."""
 
-import json
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from django.db import connection, transaction
@@ -47,13 +46,6 @@ def lock_index() -> None:
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_xact_lock(%s)", [INDEXING_LOCK])
-
-
-def among(ids: Collection[int]) -> Q:
-    """As `pk__in`, with one parameter however many ids there are."""
-    if connection.vendor == "postgresql":
-        return Q(pk__in=RawSQL("SELECT unnest(%s::bigint[])", [f"{{{','.join(map(str, ids))}}}"]))
-    return Q(pk__in=RawSQL("SELECT value FROM json_each(%s)", [json.dumps(list(ids))]))
 
 
 class IndexQuery:
