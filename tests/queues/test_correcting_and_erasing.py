@@ -8,7 +8,7 @@ from orchestrator_site import retention
 from queues import claiming, endings, erasing
 from queues.models import QueueItem
 from queues.tasks import index_items
-from tenants.models import AlertDestination, AuditEntry
+from tenants.models import Alert, AlertDestination, AuditEntry
 from tenants.tasks import follow_alerts
 from tests.support import browser
 from tests.support.browser import signed_in
@@ -48,7 +48,7 @@ def test_a_correction_makes_a_new_attempt_and_the_pages_show_the_difference(worl
     item = failed_item(world, before, content_schema=SCHEMA)
     url = f"/api/v1/queue-items/{item.pk}/retry/"
     for body, field in [
-        ({"content": after}, "reason"),
+        ({"content": after, "reason": "x" * 2001}, "reason"),
         ({"content": {"amount": "two"}, "reason": "Typo"}, "content"),
         ({"content": [], "reason": "Typo"}, "content"),
     ]:
@@ -83,6 +83,19 @@ def test_a_correction_makes_a_new_attempt_and_the_pages_show_the_difference(worl
     assert (
         api.post(f"/api/v1/queue-items/{fail_next(world, item.queue).pk}/retry/").json()["content"] == after
     )
+
+
+def test_a_program_may_correct_without_a_reason_and_a_person_may_not(world, api):
+    item, pages = failed_item(world, {"amount": 1}), signed_in(world.admin)
+    refused = pages.post(page(item, "correct"), {"content": '{"amount": 2}', "reason": " "})
+    assert list(refused.context["form"].errors) == ["reason"]
+
+    made = api.post(f"/api/v1/queue-items/{item.pk}/retry/", {"content": {"amount": 2}})
+
+    assert (made.status_code, made.json()["content"]) == (201, {"amount": 2})
+    shown = pages.get(page(item))
+    assert shown.context["corrections"][0]["changes"] == [("amount", "1", "2")]
+    assert "No reason was given." in shown.text
 
 
 def test_the_form_keeps_what_was_typed_when_it_is_refused(world):
@@ -196,3 +209,21 @@ def test_correcting_and_erasing_in_a_browser_leaves_no_draft(world, browse):
     tab.get_by_role("button", name="Erase").click()
     tab.wait_for_selector("#erased")
     assert MARKER not in tab.content() + tab.evaluate("JSON.stringify([sessionStorage, localStorage])")
+
+
+def test_the_alert_ends_when_the_last_failure_is_erased(world, api):
+    item = failed_item(world, {"name": MARKER})
+    follow_alerts()
+    assert Alert.objects.get().resolved_at is None
+    api.post(f"/api/v1/queue-items/{item.pk}/erase/")
+    follow_alerts()
+    assert Alert.objects.get().resolved_at
+
+
+def test_the_report_tells_an_erased_reason_from_none(world, api):
+    item = failed_item(world, {"name": MARKER})
+    world.add_items(item.queue, 1)
+    fail_next(world, item.queue, reason="")
+    api.post(f"/api/v1/queue-items/{item.pk}/erase/")
+    groups = api.get(f"/api/v1/queues/{item.queue_id}/report/").json()["reasons"]["groups"]
+    assert {group["reason"]: group["count"] for group in groups} == {"": 1, "(erased)": 1}

@@ -8,6 +8,7 @@ import openpyxl
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from core.xlsx_export import CONTENT_TYPE
 from queues import adding, claiming
 from queues.export import download
 from queues.models import QueueItem
@@ -198,3 +199,36 @@ def test_an_operator_exports_the_list_and_previews_its_upload(world, browse, tmp
 
     assert_usable(page)
     assert held(queue)[0] == held(queue)[1]
+
+
+def test_an_erased_item_does_not_come_back_empty(world, api):
+    add(world, queue := world.queue(), {"name": "Anna"}, {"name": "Berta"}, fail=True)
+    api.post(f"/api/v1/queue-items/{queue.items.latest('pk').pk}/erase/")
+    for form in ("csv", "xlsx"):
+        data = api.get(EXPORT, {"status": "failed", "format": form}).getvalue()
+        answer = upload(api, again := world.queue(), data, commit="independent")
+        assert [(each["row"], "was erased" in each["detail"]) for each in answer["failed"]] == [(3, True)]
+        assert [item.content for item in again.items.all()] == [{"name": "Anna"}]
+
+
+def test_a_client_that_accepts_only_a_workbook_gets_one(world, api):
+    assert api.get(EXPORT, HTTP_ACCEPT=CONTENT_TYPE).getvalue().startswith(b"PK")
+    assert api.get(EXPORT, HTTP_ACCEPT="*/*")["Content-Type"].startswith("text/csv")
+
+
+def test_an_upload_warns_of_items_that_were_retried_or_erased_after_the_export(world, api):
+    add(world, queue := world.queue(), *({"name": each} for each in ("Anna", "Berta", "Carl")), fail=True)
+    data = api.get(EXPORT).getvalue()
+    _left, retried, erased = queue.items.order_by("pk")
+    api.post(f"/api/v1/queue-items/{retried.pk}/retry/")
+    api.post(f"/api/v1/queue-items/{erased.pk}/erase/")
+
+    def notes(client, into):
+        return " ".join(upload(client, into, data, dry_run=True)["notes"])
+
+    assert "may be done twice: 3." in notes(api, queue)
+    assert "adds their content again: 4." in notes(api, queue)
+    assert "The items of these rows" not in notes(api, world.queue())
+    token = api.post("/api/v1/tokens/", {"name": "Add", "scopes": [f"queue:{queue.pk}:add"]}).json()["token"]
+    api.credentials(HTTP_AUTHORIZATION=f"Bearer {token}")
+    assert "The items of these rows" not in notes(api, queue)
