@@ -32,6 +32,7 @@ def remove_expired(seconds: float = sweeps.SECONDS_IN_A_PASS) -> int:
     expired += [
         _items(tenant, clock.now() - timedelta(days=days), days)
         for tenant, days in own.values_list("folder__tenant", "retention_days").distinct()
+        if days
     ]
     general: list[Sweep[Any]] = [
         Sweep(_("remove an expired session"), sessions, sweeps.delete),

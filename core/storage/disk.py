@@ -18,7 +18,7 @@ class DataFolder(Place, FileSystemStorage):
     label = "the data folder"
 
     @property
-    def location(self) -> str:  # type: ignore[override]
+    def location(self) -> str:
         return str(settings.ORCHESTRATOR_HOME)
 
     @contextmanager

@@ -33,7 +33,9 @@ def fetch(secret: Secret, job_id: int) -> str:
 
 def may_have_fetched(job: Job) -> bool:
     since = job.started_at
-    return bool(since and Process.objects.filter(pk=job.process_id or 0, secret_fetched_at__gte=since).exists())
+    return bool(
+        since and Process.objects.filter(pk=job.process_id or 0, secret_fetched_at__gte=since).exists()
+    )
 
 
 def masked(job: Job | None, text: str) -> str:

@@ -113,7 +113,7 @@ class ConfigurationFileViewSet(ScopedViewSet):
             return _refusal(exc.messages, "invalid", status.HTTP_400_BAD_REQUEST)
         return super().handle_exception(exc)
 
-    def _deploy(self, shape: type[serializers.Serializer], **fixed: bool) -> dict[str, Any]:
+    def _deploy(self, shape: type[serializers.Serializer], **fixed: Any) -> dict[str, Any]:
         self.query(Nothing)  # Otherwise `?dry_run=true` would be passed over, and the file applied.
         if int(self.request.META.get("CONTENT_LENGTH") or 0) > 2 * MAX_UPLOAD_BYTES + FORM_BYTES:
             raise _too_large()

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import cast
 from uuid import uuid4
 
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.files.storage import storages
 
@@ -20,7 +21,7 @@ def check() -> None:
     if "bucket" not in storages.backends:
         return
     # Not the shared one, whose connections would not survive a fork.
-    bucket = cast(Place, storages.create_storage(storages.backends["bucket"]))
+    bucket = cast(Place, storages.create_storage(settings.STORAGES["bucket"]))
     probe = f"{FOLDER}/{uuid4().hex}.draft"
     try:
         with bucket.staged(probe, io.BytesIO(b"probe")) as keep:

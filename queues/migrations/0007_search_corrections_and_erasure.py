@@ -1,8 +1,10 @@
+from typing import Any
+
 import queues.search.models
 from django.db import migrations, models
 
 
-def create_text_index(apps, schema_editor):
+def create_text_index(apps: Any, schema_editor: Any) -> None:
     """After migrate, `queues.search.indexing` adds the triggers that feed it, and indexes the stored items."""
     if schema_editor.connection.vendor == "postgresql":
         # Every search reads the whole list of pending changes, so it is kept short.
@@ -17,7 +19,7 @@ def create_text_index(apps, schema_editor):
         )
 
 
-def drop_text_index(apps, schema_editor):
+def drop_text_index(apps: Any, schema_editor: Any) -> None:
     if schema_editor.connection.vendor == "postgresql":
         for name in ("added", "changed", "removed"):
             schema_editor.execute(f"DROP FUNCTION IF EXISTS search_note_{name} CASCADE")

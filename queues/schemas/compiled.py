@@ -57,7 +57,8 @@ class Schema:
 def _descend(validator: Any, instance: Any, schema: Any, path: Any = None, schema_path: Any = None) -> Faults:
     if isinstance(schema, bool):
         watch_clock()
-        faults = [] if schema else [Fault("", validator=None, validator_value=None)]
+        keyword: Any = None  # A schema that is false has none.
+        faults = [] if schema else [Fault("", validator=keyword, validator_value=None)]
     else:
         faults = validator.evolve(schema=schema).iter_errors(instance)
     for fault in faults:

@@ -114,7 +114,7 @@ class Keywords:
 
     def _alternatives(self, validator: Any, rules: list[Any], value: Any, only_one: bool) -> Faults:
         """Keeps only the first fault of each alternative, and reports the one that was evidently meant."""
-        meant, types, fitting = [], [], 0
+        meant, types, fitting = list[Any](), list[Any](), 0
         for rule in rules:
             fault = next(validator.descend(value, rule), None)
             if fault is None:

@@ -34,7 +34,7 @@ class ItemSearch:
         if len(text) > MAX_SEARCH or "\0" in text:
             raise ValidationError({"search": _("Search for plain text of at most 200 characters.")})
         # A lone quote or comma is looked for too, or it would list every item as found.
-        typed = dict.fromkeys(filter(None, search_smart_split(text))) or [text.strip()]
+        typed = dict.fromkeys(filter(None, search_smart_split(text))) or [text.strip()]  # type: ignore[arg-type]
         terms = (
             Term.of(each, text_search.number_in(f"#{each.removeprefix('#')}" if bare_numbers else each))
             for each in typed
@@ -105,7 +105,7 @@ class ItemSearch:
             waiting.update(range(first, last + 1))
         ids, fresh, outdated = sorted(waiting, reverse=True), list[int](), list[int]()
         has_entry = Exists(SearchEntry.objects.filter(pk=OuterRef("pk")))
-        rows = items.prefetch_related(None).order_by("-pk")
+        rows: Any = items.prefetch_related(None).order_by("-pk")
         rows = rows.values_list("pk", "queue", "reference", "content", "reason", has_entry)
         for start in range(0, len(ids), BACKLOG_AT_ONCE):
             some = ids[start : start + BACKLOG_AT_ONCE]

@@ -57,7 +57,7 @@ def _index_a_batch() -> None:
 
 def _entries(ids: list[int]) -> tuple[list[SearchEntry], list[int]]:
     """Those of the items that still exist, and the ids for which this batch has no room."""
-    entries, size = [], 0
+    entries, size = list[SearchEntry](), 0
     items = QueueItem.objects.filter(Among("pk", ids)).order_by("pk")
     for pk, reference, content, reason in items.values_list("pk", "reference", "content", "reason").iterator(
         READ_AT_ONCE

@@ -84,6 +84,7 @@ def take(trigger: ApiTrigger, headers: Mapping[str, str], values: dict[str, Any]
     else:
         validate_json_object(values | trigger.input_arguments)
         # The item is added after the answer, which would be too late to tell the caller.
+        assert trigger.api_settings.queue
         content_schema.check(trigger.api_settings.queue, values | trigger.input_arguments)
     _check_limits(trigger)
     reference = mark if len(mark) <= MAX_REFERENCE else key
