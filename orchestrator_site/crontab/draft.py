@@ -58,6 +58,8 @@ class Draft:
     def as_yaml(self) -> str:
         listed = [section.name for section in SECTIONS if section.name in self.entries]
         document = yaml_writing.dump({name: list(self.entries[name].values()) for name in listed})
+        if "${" in document:  # It is the shell's, so `apply` must not advise filling it.
+            document = f"placeholders: false\n\n{document}"
         comments = [*HEADER.splitlines(), "", *self.notes]
         return "".join(f"# {line}".rstrip() + "\n" for line in comments) + "\n" + document
 

@@ -53,7 +53,7 @@ def test_a_crontab_is_applied_and_every_line_that_is_lost_is_reported(commands, 
     machine = world.machine()
     text = imported(commands, CRONTAB, "--folder", "Ops", "--machine", machine.name)
     report = commands.notes
-    commands.apply(text)
+    assert "placeholders" not in commands.apply(text)  # ${HOME} is the shell's
 
     triggers = TimeTrigger.objects.filter(folder__name="Ops", enabled=False, machine=machine)
     assert {each.name: (each.cron, each.timezone.key, each.description) for each in triggers} == {
