@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from core.zones import find_zone
 from jobs.models.process import validate_command
-from orchestrator_site.crontab import commands, layout, notes, reading
+from orchestrator_site.crontab import commands, layout, notes, passwords, reading
 from orchestrator_site.crontab.draft import Draft, one_line
 from orchestrator_site.crontab.reading import CommentedJob, Job, Setting, Unreadable
 from tenants.models import DEFAULT_FOLDER
@@ -21,10 +21,6 @@ from triggers.cron import unix
 from triggers.cron.fields import WEEKDAY_NAMES, YEAR, weekday_list
 
 LONGEST_NAME_PART, LONGEST_DESCRIPTION = 80, 2000
-_SECRET = re.compile(
-    r"(?!ORCHESTRATOR_|UIPATH_|\d)\w*(?:PASSWORD|PASSWD|PASSPHRASE|SECRET|TOKEN|_PASS|_PWD|(?:API|ACCESS|SECRET)_?KEY)",
-    re.IGNORECASE | re.ASCII,
-)
 _WHOLE_NAME = re.compile(
     r"\b(?:JANUARY|FEBRUARY|MARCH|APRIL|JUNE|JULY|AUGUST|SEPTEMBER|OCTOBER|NOVEMBER|DECEMBER"
     r"|(?:SUN|MON|TUES|WEDNES|THURS|FRI|SATUR)DAY)\b"
@@ -100,7 +96,7 @@ class _Crontab:
     def _set(self, name: str, value: str) -> None:
         self.variables.pop(name, None)
         self.secrets.pop(name, None)
-        if value and _SECRET.fullmatch(name):
+        if passwords.is_secret(name, value):
             self.secrets[name] = self.draft.secret_for(name, value)
             text = _("The value of %(name)s is not copied. After applying, give it to the secret %(secret)s.")
             self._note(text % {"name": name, "secret": self.secrets[name]})

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from django.utils.translation import gettext as _
 
+from orchestrator_site.crontab import passwords
 from triggers import cron
 from triggers.cron import unix
 
@@ -46,6 +47,11 @@ def on_command(text: str, given: str) -> Iterator[str]:
         )
     if "\\\\" in text:
         yield _("Its “\\\\” is kept as two backslashes. Some crons make one of them, so check the command.")
+    if passwords.seem_to_be_in(text):
+        yield _(
+            "Its command seems to hold a password, which every role in the folder could read. "
+            "Move it into a secret before you apply the file."
+        )
     if "anacron" in text:
         yield _(
             "It mentions anacron, whose own jobs are not imported. "

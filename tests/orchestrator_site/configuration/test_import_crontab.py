@@ -82,6 +82,31 @@ def test_a_crontab_is_applied_and_every_line_that_is_lost_is_reported(commands, 
     assert [f"{job.scheduled_for:%m-%d %H}" for job in world.jobs()] == [f"{day} 14" for day in days]
 
 
+def test_a_password_in_a_url_is_not_copied_and_one_in_a_command_is_reported(commands):
+    written_out = [
+        "mysqldump -u root -pletmein shop",
+        "PGPASSWORD=letmein pg_dump shop",
+        "curl -s -u bob:letmein https://erp.example",
+        "curl -H 'Authorization: Bearer letmein' https://erp.example",
+        "wget ftp://bob:letmein@erp.example",
+        "/opt/run --password letmein",
+    ]
+    harmless = [
+        'mysqldump -P3306 -p"$DB_PASS" shop && mkdir -pv out',
+        "PGPASSWORD=$(cat ~/.pw) pg_dump shop",
+        "curl https://erp.example:8443/to/bob@example.com",
+    ]
+    jobs = "".join(f"@daily {each}\n" for each in written_out + harmless)
+    settings = "DB_URL=postgres://app:hunter2@db/app\nERP_URL=https://bob@erp.example:8443\n"
+
+    text = imported(commands, f"{jobs}{settings}@daily /opt/run", "--format", "user")
+
+    warned = [line.split(":")[0].split()[-1] for line in commands.notes.splitlines() if "a password" in line]
+    assert warned == ["1", "2", "3", "4", "5", "6"]
+    assert "hunter2" not in text + commands.notes
+    assert yaml.safe_load(text)["processes"][-1]["secrets"] == ["DB_URL"]
+
+
 def test_a_file_gives_the_same_however_it_was_saved(commands):
     clean = dedent(CRONTAB).lstrip("\n")
     expected = imported(commands, clean)
