@@ -57,17 +57,19 @@ def apply(
     document: Document,
     *,
     dry_run: bool = False,
+    check: bool = False,
     prune: bool = False,
     move_triggers: bool = False,
     keep_enabled: bool = False,
     warn: Callable[[str], object] | None = None,
 ) -> list[Change]:
     """Before anything is saved, `warn` is told what the list of changes does not show."""
+    dry_run = dry_run or check
     rights.require_access(actor, document.folder, may_be_new=FOLDERS in document)
     document = ordering.with_upstreams_first(document)
     try:
         with scratch.copy_of(rehearsal.rows_needed(actor, prune=prune)):
-            began, plan = clock.now(), _Run(actor, document, prune, move_triggers, keep_enabled)
+            began, plan = clock.now(), _Run(actor, document, prune, move_triggers, keep_enabled, check=check)
             plan.make_changes()
             warnings = rehearsal.runs_put_in_the_past(actor, began)
     finally:
@@ -97,6 +99,7 @@ class _Run:
     move_triggers: bool
     keep_enabled: bool
     plan: "_Run | None" = None  # the rehearsal, unless this is it
+    check: bool = False
     before: exporting.Configuration = field(default_factory=dict)
     changes: list[Change] = field(default_factory=list)
     problems: Problems = field(default_factory=Problems)
@@ -104,6 +107,7 @@ class _Run:
     done: set[tuple[Section, Identity]] = field(default_factory=set)
     held: list[NeedsApproval] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+    undeletable: set[tuple[Section, Identity]] = field(default_factory=set)  # in a check
     long_change: LongChange = field(init=False)
 
     def make_changes(self) -> None:
@@ -117,9 +121,15 @@ class _Run:
             self._create_early(plan.changes)
         with nullcontext() if plan else scope.kept_to(self.actor.tenant, self.document.folder):
             self._put_and_prune()
-        self.changes = plan.changes if plan else differences.between(self.before, exporting.read(self.actor))
+        self.changes = plan.changes if plan else differences.between(self.before, self._after())
         if not self.move_triggers:
             scope.refuse_if_others_moved(self.changes, self.document)
+
+    def _after(self) -> exporting.Configuration:
+        after = exporting.read(self.actor)
+        for section, identity in self.undeletable:
+            after[section].pop(identity, None)
+        return after
 
     def _pass_over_unchanged(self, changes: list[Change]) -> None:
         listed = {(section, identity) for section, items in self.document.items() for identity in items}
@@ -255,8 +265,13 @@ class _Run:
 
     def _delete(self, rows: Unwanted) -> None:
         for section, identity, row in rows:
-            with self.problems.about(_("Pruning %s") % section.label(self.before[section][identity])):
+            # To a check, what the file does not list is drift, also while a job keeps it from being deleted.
+            problems = Problems() if self.check else self.problems
+            with problems.about(_("Pruning %s") % section.label(self.before[section][identity])):
                 self._make(partial(editing.delete, obj=row))
+            if self.check and problems.found and (section, identity) not in self.undeletable:
+                self.undeletable.add((section, identity))
+                self.remarks += [_("An apply would be refused now. %s") % each for each in problems.found]
             self._fire_what_waits()
 
 

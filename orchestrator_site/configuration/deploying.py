@@ -44,7 +44,8 @@ def deploy(
     changes = applying.apply(
         actor.because(reason),
         file,
-        dry_run=options.dry_run or options.check,
+        dry_run=options.dry_run,
+        check=options.check,
         prune=options.prune,
         move_triggers=options.move_triggers,
         keep_enabled=options.keep_enabled,

@@ -1,6 +1,7 @@
 """Package versions, one folder, leaving `enabled` alone, and the check."""
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
 
 from jobs.models import Lock, Process
@@ -157,3 +158,21 @@ def test_a_check_exits_with_1_on_drift_and_2_on_an_error_and_changes_nothing(com
     for options in (["--folder", ""], ["--values", "a", "--values", "b"]):
         with pytest.raises(CommandError, match=r"is empty|is given twice"):
             commands.apply(NIGHT, *options)
+
+
+def test_a_process_added_by_hand_is_drift_also_while_it_has_a_job(world, commands):
+    commands.apply(NIGHT)
+    trigger = world.time_trigger(process=world.process(name="By hand"))
+    api = world.api()
+    api.post(f"/api/v1/time-triggers/{trigger.pk}/start/")
+
+    answer = api.post(
+        "/api/v1/configuration/check/",
+        {"file": SimpleUploadedFile("night.yaml", NIGHT.encode()), "prune": True},
+        format="multipart",
+    ).json()
+
+    assert answer["code"] == "drift"
+    assert "- process Shared/By hand" in answer["report"]
+    assert "! An apply would be refused now. Pruning process Shared/By hand: " in answer["detail"]
+    assert "have not ended" in commands.refusal(NIGHT, "--prune", "--dry-run")
