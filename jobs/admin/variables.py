@@ -16,12 +16,17 @@ from tenants.admin.forms import EditorForm
 from tenants.admin.saving import EditorAdmin
 
 
+class ExactText(UnfoldAdminTextareaWidget):
+    # A browser drops a line break after the tag. Django's template has one to spare; Unfold's has none.
+    template_name = forms.Textarea.template_name
+
+
 class VariableForm(EditorForm):
     value = forms.CharField(
         label=_("Value"),
         required=False,
         strip=False,
-        widget=UnfoldAdminTextareaWidget({"rows": 2, "class": "mono", "spellcheck": "false"}),
+        widget=ExactText({"rows": 2, "class": "mono", "spellcheck": "false"}),
         help_text=_("Everyone with a role in the folder can read it. Put a password into a secret."),
     )
 

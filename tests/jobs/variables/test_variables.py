@@ -74,6 +74,8 @@ def test_the_form_drops_a_pasted_line_break_and_keeps_an_untouched_value(world):
     client.post(page, FormValues(client.get(page).text).values | {"value": "b\r\n", "description": "New"})
 
     assert Variable.objects.values_list("value", "description").get() == ("b\n", "New")
+    world.update(variable, value="\nc")
+    assert ">\n\nc</textarea>" in client.get(page).text  # A browser drops the first line break.
 
 
 def test_a_job_gets_what_its_process_lists_in_a_way_that_its_agent_reads(world):
