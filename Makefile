@@ -36,7 +36,7 @@ test-sqlite test-postgresql: test-%: dev
 test-lowest: .venv/lowest.stamp
 	TEST_DATABASE=$${TEST_DATABASE:-sqlite} $(subst $(BIN),$(LOWEST)/bin,$(PYTEST)) -m "not slow" $(ARGS)
 
-# The agent on Windows' Python, under Wine. docs/robots.md says what to install first.
+# The agent on Windows' Python, under Wine. docs/development.md says what to install first.
 test-windows: dev
 	TEST_DATABASE=sqlite $(BIN)/pytest tests/windows/under_wine.py $(ARGS)
 

@@ -1,6 +1,7 @@
-"""`orchestrator up --demo`, installed in each way that users install it."""
+"""`orchestrator up --demo`, installed in each way that the documentation gives, and its tutorials."""
 
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -10,15 +11,14 @@ import httpx
 import psutil
 import pytest
 
+from tests.end_to_end import tutorials
+from tests.end_to_end.tutorials import successful
+from tests.support import manual
 from tests.support.browser import admin_page
-from tests.support.installing import install, install_wheel_of
 from tests.support.programs import ROOT, need, wait_for
+from tests.support.server import BIN, environment
 
 pytestmark = pytest.mark.slow
-
-
-def successful(server, process):
-    return [job for job in server.api.list("jobs/", state="successful") if job["process_name"] == process]
 
 
 def assert_the_books_are_closed(server):
@@ -50,18 +50,34 @@ def committed_copy(folder):
     return copy
 
 
+def installed_by(words, folder, port):
+    """Runs the block of the deploying page that has these words. Its checkout is gone before the demo starts."""
+    [script] = [block for block in manual.blocks("docs/deploying.md", "sh") if words in block]
+    checkout = committed_copy(folder)
+    env = environment(
+        PATH=f"{BIN}{os.pathsep}{os.environ['PATH']}",
+        UV_TOOL_DIR=folder / "tools",
+        UV_TOOL_BIN_DIR=folder / "bin",
+        UV_PYTHON=sys.executable,
+        UV_CONSTRAINT=ROOT / "requirements.lock",
+    )
+    manual.run(script.replace("https://git.example.com/orchestrator.git", checkout.as_uri()), checkout, env)
+    shutil.rmtree(checkout)
+    return [folder / "bin" / "orchestrator", "up", "--demo", "--port", port]
+
+
 def from_a_wheel(folder, port):
-    return [install_wheel_of(ROOT, folder) / "orchestrator", "up", "--demo", "--port", port]
+    return installed_by("uv build --wheel", folder, port)
 
 
 def from_a_git_url(folder, port):
-    programs = install(f"git+{committed_copy(folder).as_uri()}", folder)
-    return [programs / "orchestrator", "up", "--demo", "--port", port]
+    return installed_by("install git+", folder, port)
 
 
 def make_run_in_a_fresh_clone(folder, port):
     subprocess.run([need("git"), "clone", "--quiet", committed_copy(folder), folder / "clone"], check=True)
-    return [need("make"), "-C", folder / "clone", "run", f"PYTHON={sys.executable}", f"ARGS=--port {port}"]
+    make, *target = shlex.split(manual.blocks("README.md", "sh")[0].splitlines()[0], comments=True)
+    return [need(make), "-C", folder / "clone", *target, f"PYTHON={sys.executable}", f"ARGS=--port {port}"]
 
 
 @pytest.mark.only_on("sqlite")  # installing is the same for every database
@@ -83,6 +99,12 @@ def test_the_demo_runs_its_triggers_and_ctrl_c_leaves_no_process(
         page.get_by_role("row").filter(has_text=trigger).filter(has_text="Successful").first.wait_for()
     sheets = page.eval_on_selector_all("link[rel=stylesheet]", "links => links.map(link => link.href)")
     assert {httpx.get(sheet, trust_env=False).status_code for sheet in sheets} == {200}
+
+    # The month-end close takes half a minute, in which a tutorial fits.
+    if command is make_run_in_a_fresh_clone:
+        tutorials.first_chain(server, page, tmp_path / "clone")
+    elif command is from_a_wheel:
+        tutorials.first_job(server, tmp_path)
 
     assert_the_books_are_closed(server)
     [report] = server.api.list("after-triggers/", name="Closing report")

@@ -1,12 +1,9 @@
-import re
 from functools import partial
 
 import httpx
 from django.core.wsgi import get_wsgi_application
 
-from tests.support.programs import ROOT
-
-GUIDE = ROOT / "docs" / "api.md"
+from tests.support import manual
 
 
 def test_the_guides_examples_run_in_order(world, monkeypatch):
@@ -16,6 +13,6 @@ def test_the_guides_examples_run_in_order(world, monkeypatch):
         httpx, "Client", partial(httpx.Client, transport=httpx.WSGITransport(get_wsgi_application()))
     )
 
-    exec("\n".join(re.findall(r"```python\n(.*?)```", GUIDE.read_text(), re.DOTALL)), {})
+    exec("\n".join(manual.blocks("docs/api.md", "python")), {})
 
     assert [job.process_name for job in world.jobs()] == ["Payroll", *["Book invoices"] * 3, "Payroll"]

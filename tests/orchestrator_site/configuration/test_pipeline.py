@@ -1,45 +1,35 @@
 """Runs the commands of docs/promotion.md against a real server, as a pipeline with only a token would."""
 
 import os
-import re
-import subprocess
-from pathlib import Path
 
 import pytest
 
+from tests.support import manual
 from tests.support.packages import write_package
 from tests.support.programs import free_port
 from tests.support.server import BIN, environment
 
-PAGE = (Path(__file__).parents[3] / "docs" / "promotion.md").read_text()
-FILES = dict(re.findall(r"```yaml\n# (\S+)\n(.*?)```", PAGE, re.DOTALL))
-STEPS = dict(re.findall(r"^### ([^\n]+)\n.*?```sh\n(.*?)```", PAGE, re.DOTALL | re.MULTILINE))
+PAGE = "docs/promotion.md"
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
 def shell(tmp_path):
-    for name, text in FILES.items():
-        (tmp_path / name).write_text(text)
+    manual.write_files(PAGE, tmp_path)
 
     def run(script, expected=0, **variables):
         path = f"{BIN}{os.pathsep}{os.environ['PATH']}"
         # Loading the settings would make this data folder, and fail on this database.
         local = {"ORCHESTRATOR_HOME": tmp_path / "home", "DATABASE_URL": "none"}
         env = environment(PATH=path, COMMIT="4f2a", **local, **variables)
-        ran = subprocess.run(
-            ["sh", "-ec", script], cwd=tmp_path, env=env, capture_output=True, text=True, timeout=180
-        )
-        assert ran.returncode == expected, ran.stdout + ran.stderr
-        return ran.stdout + ran.stderr
+        return manual.run(script, tmp_path, env, expected)
 
     return run
 
 
 def test_the_worked_pipeline(server, shell, tmp_path):
-    deploy, check, export, curl = STEPS.values()
-    assert len(STEPS) == PAGE.count("```sh")
+    deploy, check, export, curl = manual.blocks(PAGE, "sh")
     api = server.api
     folder, user = api.post("folders/", name="Finance"), api.post("users/", username="pipeline")
     api.post("roles/", user=user["id"], role="administrator", folder=folder["id"])
