@@ -12,7 +12,7 @@ from tests.support.programs import ROOT, need, wait_for
 from tests.support.server import Server
 
 WIDTH = 1280
-HEIGHTS = {"schedule": 700, "today": 420, "triggers": 560, "close": 620}
+HEIGHTS = {"schedule": 638, "today": 358, "triggers": 540, "close": 620}
 CHAINS = ("failed", "mended")
 
 
@@ -23,7 +23,8 @@ def take_all(server, chromium):
     def photograph(name):
         path = ROOT / "docs" / "pictures" / f"{name}.png"
         if name in CHAINS:
-            shown(page.reload() and page).wait_for_selector(".drawn svg")
+            page.reload()
+            shown(page).wait_for_selector(".drawn svg")
             page.locator("#chain").screenshot(path=path)
         else:
             page.evaluate("document.activeElement.blur(); scrollTo(0, 0)")
