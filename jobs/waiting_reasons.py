@@ -42,11 +42,6 @@ def waits_of(job_ids: Collection[int]) -> dict[int, Wait]:
     return {job.pk: _wait(job, holds, robots_of(job)) for job in jobs}
 
 
-def reason_for(folder_id: int, environment_id: int | None, aim: Aim) -> str:
-    """Why such a job has no robot, if nothing holds it."""
-    return _about(_matching_robots(folder_id, environment_id, aim))
-
-
 def _wait(job: Waiting, holds: Holds, robots: Sequence[Any]) -> Wait:
     if hold := holds.on(job):
         return Wait(hold.reason if robots else f"{hold.reason} {_about(robots)}", hold)

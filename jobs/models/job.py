@@ -39,8 +39,6 @@ class StopStrategy(models.TextChoices):
 ASSIGNEE = models.Func(
     "for_robot", template="COALESCE(%(expressions)s, 0)", output_field=models.BigIntegerField()
 )
-# It is not counted by any limit on pending jobs.
-WAITING_RETRY = models.Q(state=JobState.PENDING, not_before__isnull=False)
 _IN_A_LINE = models.Q(line__isnull=False)
 _WAITING_RUN = models.Case(models.When(waits_for_earlier_runs=True, then="trigger_run_id"))
 
