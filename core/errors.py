@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.db.models import Model
 from django.utils.translation import gettext_lazy as _
 
 NAMES_SHOWN = 20
@@ -28,7 +29,15 @@ class NeedsApproval(Conflict):
 
 def in_use(obj: object, users: Iterable[object]) -> Conflict:
     """The refusal to delete something. `users` are those that the caller may be told of."""
-    return Conflict(IN_USE % {"name": obj, "names": spell_names(users)})
+    names = spell_names(_told_apart(user, obj) for user in users)
+    return Conflict(IN_USE % {"name": obj, "names": names})
+
+
+def _told_apart(user: object, obj: object) -> object:
+    """A trigger is often named after its process, and "Payroll is in use by Payroll" explains nothing."""
+    if isinstance(user, Model) and str(user).casefold() == str(obj).casefold():
+        return _("the %(kind)s %(name)s") % {"kind": user._meta.verbose_name, "name": user}
+    return user
 
 
 def spell_names(users: Iterable[object]) -> str:

@@ -13,7 +13,7 @@ from django.db import models
 from django.db.models import Model, QuerySet
 
 from core.db.history_links import HistoryLink
-from core.errors import IN_USE, NAMES_SHOWN, Conflict, spell_names
+from core.errors import IN_USE, NAMES_SHOWN, Conflict, in_use, spell_names
 from tenants.access.actor import Actor
 from tenants.models import Scoped
 
@@ -28,8 +28,10 @@ class Obstacle:
     code: str | None = None
 
     def spell(self, actor: Actor, obj: Model) -> str:
-        names = spell_names(readable(actor, self.rows)[:NAMES_SHOWN])
-        return str(self.sentence) % {"name": obj, "names": names}
+        users = readable(actor, self.rows)[:NAMES_SHOWN]
+        if self.sentence is IN_USE:
+            return str(in_use(obj, users).message)
+        return str(self.sentence) % {"name": obj, "names": spell_names(users)}
 
 
 _rules: dict[type[Model], list[tuple[Finder, Any, str | None]]] = defaultdict(list)

@@ -65,6 +65,15 @@ def test_a_queue_names_all_its_obstacles_at_once_and_counts_its_history(world, c
     assert "4 queue items" in section(page, "deleted-too")[0]
 
 
+def test_a_refusal_names_the_kind_of_a_user_that_has_the_same_name(world, api):
+    process = world.process(name="Payroll")
+    for name in ("Payroll", "Bonus"):
+        world.queue_trigger(world.queue(), name=name, process=process, enabled=False)
+    refusal = api.delete(f"/api/v1/processes/{process.pk}/")
+    assert refusal.status_code == 409
+    assert refusal.data["detail"] == "Payroll is in use by Bonus, the trigger Payroll."
+
+
 def test_a_machine_is_blocked_by_what_blocks_its_robots(world, client):
     robot = world.robot()
     [job] = actions.start_jobs(world.actor, world.process(), robots=[robot])
