@@ -19,6 +19,8 @@ HEADERS: dict[str, tuple[str, Callable[[str], Any]]] = {
 
 
 def folder_named_in(headers: Mapping[str, str], actor: Actor) -> Folder:
+    if actor.job_id and not any(headers.get(name) for name in HEADERS):
+        return actor.visible(Folder.objects.all()).get()  # A job sees only its own.
     header = next((name for name in HEADERS if headers.get(name)), "X-UIPATH-FolderPath")
     text, (field, parse) = headers.get(header) or DEFAULT_FOLDER, HEADERS[header]
     try:

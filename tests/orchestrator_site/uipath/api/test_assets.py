@@ -49,6 +49,18 @@ def test_a_job_gets_what_its_process_lists_while_it_runs(world, job, ok, refused
     refused(own.get("/odata/Assets"), 401, 0)
 
 
+def test_a_job_that_names_no_folder_is_in_its_own(world, ok, refused):
+    folder = world.create(Folder, name="Finance")
+    variable = world.create(Variable, name="URL", value="https://finance", folder=folder)
+    actions.start_jobs(world.actor, world.process(folder=folder, variables=[variable]))
+    own = world.job_api(world.take(world.robot()))
+
+    assert ok(ask(own, "URL"))["Value"] == "https://finance"
+    assert [each["Name"] for each in ok(own.get("/odata/Assets"))["value"]] == ["URL"]
+    elsewhere = own.get("/odata/Assets", headers={"X-UIPATH-FolderPath": "Shared"})
+    assert "no access to a folder Shared" in refused(elsewhere, 400, 1100)
+
+
 def test_a_secret_that_changed_after_the_start_is_masked_once_it_is_fetched(world, job, ok):
     world.update(Secret.objects.get(name="BANK"), value="new password")
     assert ok(ask(world.job_api(job), "BANK"))["SecretValue"] == "new password"
