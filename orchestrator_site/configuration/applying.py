@@ -10,17 +10,11 @@ from collections.abc import Callable
 from django.db import transaction
 
 from core.db import scratch
-from orchestrator_site.configuration import (
-    ordering,
-    rehearsal,
-    rights,
-)
+from orchestrator_site.configuration import ordering, rehearsal, rights
 from orchestrator_site.configuration.apply_pass import ApplyPass
 from orchestrator_site.configuration.differences import Change
 from orchestrator_site.configuration.document import Document
-from orchestrator_site.configuration.sections import (
-    FOLDERS,
-)
+from orchestrator_site.configuration.sections import FOLDERS
 from tenants import clock
 from tenants.access.actor import Actor
 
