@@ -37,7 +37,7 @@ def _add_ticket(job: Job, briefing: dict[str, Any], **kwargs: Any) -> None:
     briefing["files_ticket"] = _ticket(job, job.run, job.robot.machine_id)
 
 
-def start_of(job: Job, ticket: str, machine: Machine) -> int | None:
+def start_by_ticket(job: Job, ticket: str, machine: Machine) -> int | None:
     """The start of the job for which this machine got the ticket, if it did.
 
     The job's row cannot say: files may come late, when a suspended job has moved to another robot.
@@ -52,8 +52,7 @@ def _ticket(job: Job, start: int, machine_id: int) -> str:
     return f"{start}_{signature.hexdigest()}"
 
 
-def described(job: Job, start: int, name: str, size: int, sha256: str) -> JobFile:
-    """A file that is not stored yet."""
+def unsaved_file(job: Job, start: int, name: str, size: int, sha256: str) -> JobFile:
     name = rules.plain_name(masking.masked(job, name))
     return JobFile(job=job, start=start, name=name, size=size, sha256=sha256)
 

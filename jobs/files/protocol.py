@@ -35,7 +35,7 @@ class Notes(serializers.Serializer):
 class FilesView(AgentView):
     def start(self, pk: int, ticket: str) -> tuple[Job, int]:
         job = Job.objects.defer("input_arguments", "output_arguments").filter(pk=pk).first()
-        if job is None or (start := keeping.start_of(job, ticket, self.machine)) is None:
+        if job is None or (start := keeping.start_by_ticket(job, ticket, self.machine)) is None:
             raise NotFound(_("the server knows no such job of this machine"))
         return job, start
 
@@ -46,7 +46,7 @@ class Offer(FilesView):
     body = Description
 
     def answer(self, pk: int, ticket: str, **file: Any) -> dict[str, Any]:
-        return {"wanted": keeping.is_wanted(keeping.described(*self.start(pk, ticket), **file))}
+        return {"wanted": keeping.is_wanted(keeping.unsaved_file(*self.start(pk, ticket), **file))}
 
 
 class Upload(FilesView):
@@ -57,7 +57,7 @@ class Upload(FilesView):
         body = Description(data=given | {"size": request.headers.get("Content-Length") or 0})
         body.is_valid(raise_exception=True)
         values = dict(body.validated_data)
-        file = keeping.described(*self.start(route["pk"], values.pop("ticket")), **values)
+        file = keeping.unsaved_file(*self.start(route["pk"], values.pop("ticket")), **values)
         if keeping.is_wanted(file):
             with SpooledTemporaryFile(IN_MEMORY_BYTES) as content:
                 try:

@@ -35,7 +35,7 @@ def remove_unused(folder: str, pattern: str, used_among: UsedAmong) -> None:
         except StorageUnavailable as error:
             trouble = str(error)
         if trouble:
-            _tell(trouble)
+            _alert(trouble)
 
 
 def why_not_ours(bucket: Place) -> str:
@@ -72,7 +72,7 @@ def _sweep(place: Place, folder: str, pattern: re.Pattern[str], used_among: Used
     return trouble
 
 
-def _tell(trouble: str) -> None:
+def _alert(trouble: str) -> None:
     message = _("Housekeeping could not remove unused files, and keeps trying. %s") % trouble
     logger.error("%s", message)
     # Storage is the whole installation's, so its first tenant is told.

@@ -94,7 +94,7 @@ class ReportPages:
 
     @route(Right.OPERATE)
     def retry_failures(self, request: HttpRequest, queue: Queue) -> HttpResponse:
-        _tell(request, failures.retry_group(actor_of(request), queue, request.POST.get("group", "")))
+        _show_outcome(request, failures.retry_group(actor_of(request), queue, request.POST.get("group", "")))
         return redirect(self.url("failures", queue.pk))
 
 
@@ -105,7 +105,7 @@ def _question(group: Group) -> str:
     return question
 
 
-def _tell(request: HttpRequest, outcome: failures.Outcome) -> None:
+def _show_outcome(request: HttpRequest, outcome: failures.Outcome) -> None:
     if count := outcome.retried:
         messages.success(request, ngettext("Retried %s item.", "Retried %s items.", count) % f"{count:,}")
     if count := outcome.gone:
@@ -149,7 +149,7 @@ def _figures(report: Report) -> dict[str, Any]:
                 day.date.isoformat(),
                 [
                     *(f"{day.counts[name]:,}" for name in labels),
-                    *map(_duration, (day.mean_waiting_seconds, day.mean_handling_seconds)),
+                    *map(_in_largest_unit, (day.mean_waiting_seconds, day.mean_handling_seconds)),
                 ],
             )
             for day in reversed(report.days)
@@ -175,11 +175,11 @@ def _charts(report: Report) -> dict[str, Any]:
 
 def _spelled(times: Times) -> list[str]:
     seconds = (times.median_seconds, times.mean_seconds, times.p95_seconds, times.longest_seconds)
-    return [*map(_duration, seconds), f"{times.count:,}"]
+    return [*map(_in_largest_unit, seconds), f"{times.count:,}"]
 
 
-def _duration(seconds: float | None) -> str:
-    """In the largest unit that it fills."""
+def _in_largest_unit(seconds: float | None) -> str:
+    """Such as "1.5 h", which is short enough for a table of many days."""
     if seconds is None:
         return display.NOTHING
     for unit, text in ((86_400, _("%g d")), (3600, _("%g h")), (60, _("%g min"))):

@@ -18,7 +18,7 @@ PNG = base64.b64decode(
 
 
 def leave(job, name="report.txt", content=b"report"):
-    file = keeping.described(job, job.run, name, len(content), hashlib.sha256(content).hexdigest())
+    file = keeping.unsaved_file(job, job.run, name, len(content), hashlib.sha256(content).hexdigest())
     keeping.keep(file, io.BytesIO(content))
     return file
 
