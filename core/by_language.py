@@ -1,4 +1,4 @@
-"""Remembering words. Each call of `gettext` costs more than most of what a page does with its answer."""
+"""Caching translated text, since a call of `gettext` costs more than what a page does with its answer."""
 
 from collections.abc import Callable, Hashable
 from functools import lru_cache, wraps

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from queues.schemas.compiled import Schema
 
 MAX_BYTES = 64 * 1024
-# Of processor time. PostgreSQL ends a transaction that has been idle for 20 seconds.
+# The processor time that checking may take. PostgreSQL ends a transaction that has been idle for 20 seconds.
 SECONDS_PER_ITEM, SECONDS_PER_ADD = 2, 10
 
 

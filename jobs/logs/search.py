@@ -14,7 +14,7 @@ from tenants.access.rights import Right
 
 LONGEST_TEXT = 200
 MOST_LINES = 500  # of one job's own search
-# A search of a process ends with the job that reaches the first or the second of these.
+# A search of a process ends once it has read this many jobs or bytes. It finishes the job that it is in.
 MOST_JOBS, MOST_BYTES = 100, 25 * 1024 * 1024
 MOST_LINES_OF_EACH = 10
 

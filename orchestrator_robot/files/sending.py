@@ -12,7 +12,7 @@ from orchestrator_robot.link import BLOCK_BYTES, Link
 from orchestrator_robot.transport import persist
 
 MOST_NAMED = 20
-# For all the files together. The job's result waits meanwhile, and so does the robot.
+# Repeats are counted over all the files, and are few: the job's result and the robot wait meanwhile.
 REPEATS = 2
 PAUSE_SECONDS = 1
 

@@ -75,7 +75,7 @@ class IndexQuery:
         """None if there are more."""
         sql = f"{self.sql} LIMIT %s"
         if connection.vendor == "postgresql":
-            # Shown the limit, the planner may read the whole table in the hope of early hits.
+            # MATERIALIZED hides the limit, or the planner may read the whole table hoping for early hits.
             sql = f"WITH hits AS MATERIALIZED ({self.sql}) SELECT id FROM hits LIMIT %s"
         parameters: list[Any] = [self.text, 0, high, at_most + 1]
         with connection.cursor() as cursor:
