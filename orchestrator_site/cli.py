@@ -17,9 +17,10 @@ from orchestrator_site.server import database
 
 
 def main() -> None:
-    # By default Python looks for garbage after every 700 new objects, and a batch of triggers makes 100,000.
-    gc.set_threshold(20_000)
     arguments = sys.argv[1:]
+    if arguments[:1] != ["up"]:  # That keeps the default, which takes 14 MB less.
+        # By default Python looks for garbage after 700 new objects, and a batch of triggers makes 100,000.
+        gc.set_threshold(20_000)
     if arguments[:1] == ["apply"] and isinstance(sys.stdout, TextIOWrapper):
         # A console that lacks a name's letters must not fail an apply that has been saved.
         sys.stdout.reconfigure(errors="backslashreplace")

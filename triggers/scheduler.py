@@ -32,6 +32,7 @@ class TriggerScheduler(DatabaseScheduler):
         super().__init__(*args, **kwargs)
 
     def setup_schedule(self) -> None:
+        gc.collect()  # What is frozen is never freed, and migrations leave much behind.
         gc.freeze()  # or a full collection of all that start-up made would pause a batch
         # Beat's own loop gets a thread, so that a broker that is down cannot hold triggers up.
         threading.Thread(target=self._keep_house, name="housekeeping", daemon=True).start()

@@ -113,8 +113,7 @@ def test_the_demo_runs_its_triggers_and_ctrl_c_leaves_no_process(
 
     family = server.family()
     assert len(family) >= 3
-    if command is from_a_git_url:  # the demo alone; with a tutorial the server can pass this limit
-        assert max(map(resident_bytes, family)) < 200_000_000
+    assert max(map(resident_bytes, family)) < 200_000_000
     os.killpg(server.process.pid, signal.SIGINT)  # as a terminal does
     assert psutil.wait_procs(family, timeout=60)[1] == []
     assert "Stopped.\n" in server.output
