@@ -4,6 +4,8 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 LOWEST := .venv/lowest
 
 WORKERS ?= logical
+# The slow tests spend much of their time waiting for servers, so they get one process more than there are cores.
+SLOW_WORKERS := $(if $(filter logical,$(WORKERS)),$(shell expr $$(getconf _NPROCESSORS_ONLN) + 1),$(WORKERS))
 # A file's tests stay in one process, because many of them share a server or a browser.
 # Files keep their order: sorted by number of tests, the longest runs would start last.
 PYTEST := $(BIN)/pytest --numprocesses $(WORKERS) --maxprocesses 8 --dist loadfile --no-loadscope-reorder
@@ -26,8 +28,8 @@ test-all: dev
 
 # What `make test` leaves out.
 test-rest: dev
-	TEST_DATABASE=sqlite $(PYTEST) -m slow $(ARGS) $(OR_NONE)
-	TEST_DATABASE=postgresql $(PYTEST) --second-pass $(ARGS) $(OR_NONE)
+	TEST_DATABASE=sqlite $(PYTEST) --numprocesses $(SLOW_WORKERS) -m slow $(ARGS) $(OR_NONE)
+	TEST_DATABASE=postgresql $(PYTEST) --numprocesses $(SLOW_WORKERS) --second-pass $(ARGS) $(OR_NONE)
 
 test-sqlite test-postgresql: test-%: dev
 	TEST_DATABASE=$* $(PYTEST) $(ARGS)

@@ -88,7 +88,7 @@ class Surroundings:
         with self.deployment.package_disk.full():
             answer = wait_for(slowly(answered), PATIENCE)
             time.sleep(3 * chance)
-        assert (answer.status_code, answer.json().get("code")) == (503, "disk_full"), answer.text
+        assert answer.status_code == 503 and "No space left" in answer.json()["detail"], answer.text
 
     def fill_robot_disk(self, chance):
         name, disk = _one_of(list(self.deployment.robot_disks.items()), chance)

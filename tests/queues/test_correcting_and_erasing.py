@@ -162,9 +162,8 @@ def test_an_erased_failure_cannot_be_retried_and_keeps_its_reference(world, api)
     assert api.post(f"/api/v1/queues/{item.queue_id}/items/", again).status_code == 409
 
 
+@pytest.mark.only_on("postgresql")  # SQLite runs one transaction at a time.
 def test_erasing_takes_in_a_retry_that_commits_meanwhile(world):
-    if connection.vendor != "postgresql":
-        pytest.skip("SQLite runs one transaction at a time.")
     item = failed_item(world, {"name": MARKER})
 
     def erase():

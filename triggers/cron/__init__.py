@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from functools import lru_cache
 from itertools import product
@@ -56,10 +56,11 @@ class Times(Sequence[int]):
 @dataclass(frozen=True)
 class Cron:
     fields: tuple[str, ...]
-    times: Times
-    day_rule: DayRule
-    months: tuple[int, ...]
-    years: Sequence[int]
+    # These follow from `fields`, so comparing and hashing leave them out.
+    times: Times = field(compare=False)
+    day_rule: DayRule = field(compare=False)
+    months: tuple[int, ...] = field(compare=False)
+    years: Sequence[int] = field(compare=False)
 
     def __str__(self) -> str:
         return " ".join(self.fields)
@@ -67,7 +68,7 @@ class Cron:
     @property
     def fixed_time(self) -> bool:
         """Whether it names times of day, rather than a rhythm that follows the wall clock."""
-        return not any("*" in field or "/" in field for field in self.fields[:3])
+        return not any("*" in each or "/" in each for each in self.fields[:3])
 
     def covers_month(self, year: int, month: int) -> bool:
         return year in self.years and month in self.months

@@ -79,6 +79,8 @@ def _calendars_differ(trigger: Trigger, day: date, trail: Causes | None) -> bool
 def _days_looked_at(firing: Firing) -> list[date]:
     """The days whose being worked or not settled the date of this run."""
     day, nth = firing.date, None if firing.started_by else firing.trigger.working_day_of_month
+    if not (nth or firing.moved_to):
+        return [day]
     if not nth:
         ends = day, firing.moved_to or day
     elif (

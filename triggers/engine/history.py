@@ -135,7 +135,8 @@ def _day_record(firing: Firing, key: tuple[Any, ...]) -> DayRecord:
     )
 
 
-_FIRING, _DAY = sql.Columns(Firing, "firing"), sql.Columns(DayRecord, "record")
+_FIRING = sql.Columns(Firing, "firing")
+_DAY = sql.Columns(DayRecord, "record", defer=("tenant", "folder", "trigger_name", "first_at"))
 # The search is that of `latest_of_trigger`.
 _LATEST_IDS = f"""
     SELECT (

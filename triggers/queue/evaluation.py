@@ -1,6 +1,6 @@
 """Evaluating a queue trigger: how many jobs its queue calls for now. The caller holds the trigger's lock."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -148,7 +148,7 @@ def _scale(trigger: Trigger, load: scaling.Load) -> dict[str, Any]:
     }
     values = {
         "reason": scaling.explain(settings, load, decision),
-        "numbers": asdict(settings) | asdict(load) | asdict(decision) | counting,
+        "numbers": vars(settings) | vars(load) | vars(decision) | counting,
     }
     if decision.start:
         return {"outcome": Outcome.STARTED, "jobs": _start(trigger, decision.start), **values}

@@ -54,6 +54,8 @@ def settle(schedule: Schedule, progress: Progress, terms: Terms) -> Settlement:
 
 def _cut(spans: list[Span], limit: float) -> tuple[list[Span], list[Span]]:
     """What is due before `limit`, and the rest."""
+    if all(span[0].at >= limit for span in spans):  # as when nothing is late
+        return [], spans
     halves = [span.split(limit - 1e-3) for span in spans]
     return [early for early, _ in halves if early], [rest for _, rest in halves if rest]
 
