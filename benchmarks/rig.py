@@ -13,6 +13,7 @@ import httpx
 import psycopg
 
 from benchmarks.client import Client
+from tests.support import migrated
 from tests.support.programs import ROOT, Postgres, free_port, need, wait_for
 from tests.support.server import BIN, Program, environment
 
@@ -73,6 +74,7 @@ class Installation:
             "DJANGO_SUPERUSER_PASSWORD": PASSWORD,
             **variables,
         }
+        migrated.load_postgresql(rig.postgres, self.database.url)
         self.command("migrate", "-v0")
         self.command("createsuperuser", "--noinput", "--username=admin", "--email=admin@example.com")
         self.token = self.command("create_token", "admin")

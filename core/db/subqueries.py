@@ -29,7 +29,8 @@ class IdsOf(Subquery):
     template = "(SELECT json_group_array(pk) FROM (%(subquery)s) ids)"
 
     def as_postgresql(self, compiler: Any, connection: Any, **context: Any) -> Any:
-        return self.as_sql(compiler, connection, template="to_jsonb(ARRAY(%(subquery)s))")
+        context["template"] = "to_jsonb(ARRAY(%(subquery)s))"
+        return self.as_sql(compiler, connection, **context)
 
 
 class IdFrom(Func):

@@ -103,7 +103,7 @@ class TriggerAdmin(EditorAdmin):
         followed = (
             self.get_queryset(request).filter(pk__in=selection.ids, enabled=True).exclude(followers=None)
         )
-        return list(followers.warnings_about(actor_of(request), followed).values())
+        return list(followers.warnings_about(actor_of(request), list(followed)).values())
 
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         if not self.has_add_permission(request):

@@ -23,7 +23,7 @@ from tenants.admin.display import badge
 from tenants.admin.workspace import require_workspace
 from tenants.models import Folder, Tenant
 from triggers import kinds
-from triggers.models import Firing, Outcome, Run, Target, Trigger
+from triggers.models import Outcome, Run, Target, Trigger
 from triggers.reports import upcoming
 from triggers.schedule.describe import in_minutes
 
@@ -110,7 +110,7 @@ def trigger_state(trigger: Trigger) -> str:
 
 
 @register.filter
-def outcome_badge(firing: Firing) -> str:
+def outcome_badge(firing: Any) -> str:
     return _outcome_badge(firing.outcome)
 
 
