@@ -35,6 +35,8 @@ FILTERED = [
 READ_IT_ALL = {
     # Their counts are exact.
     "/api/v1/queues/PK/counts/",
+    "/api/v1/queues/PK/report/",
+    "/admin/queues/queue/PK/report/",
     "/odata/Jobs/$count",
     "/odata/QueueItems/$count",
     *(
@@ -44,6 +46,9 @@ READ_IT_ALL = {
     *(f"/admin/triggers/{model}/OBJECT_ID/delete/" for model in ("trigger", "timetrigger")),
     "/admin/queues/queue/OBJECT_ID/delete/",
     "/admin/tenants/folder/OBJECT_ID/delete/",
+    # They give every item.
+    "/api/v1/queue-items/export/",
+    "/admin/queues/queueitem/export/",
     # SQLite takes the index of the folders, not that of the dates.
     "/admin/triggers/run/report/",
     "/api/v1/runs/report/",

@@ -18,7 +18,10 @@ from tests.support.browser import signed_in
 from tests.support.furnish import furnish
 from tests.support.routes import LAST_USE, all_routes
 from tests.support.world import World
-from triggers.models import Backfill, Run
+from triggers.after.models import AfterSettings
+from triggers.file.models import FileSettings
+from triggers.http.models import ApiSettings
+from triggers.models import Backfill, Run, Trigger
 
 pytestmark = pytest.mark.slow
 
@@ -63,10 +66,25 @@ def grow(made, rows):
         if issubclass(model, Scoped | User) and model is not Tenant and not model._meta.proxy:
             originals = list(model.objects.filter(pk__in=made[model]))
             missing = max(0, rows - model.objects.count())
-            clone(model, list(islice(cycle(originals), missing)))
+            patterns = list(islice(cycle(originals), missing))
+            twins = clone(model, patterns)
+            if model is Trigger:
+                copy_settings(patterns, twins)
     # The list of runs asks why a run waits only if one of its own does, and the newest runs are twins.
     waiting = Job.objects.filter(pk__in=made[Job], ended_at=None).exclude(trigger_run_id=None)
     waiting.update(trigger_run_id=Run.objects.filter(ended_at=None).latest("pk").pk)
+
+
+def copy_settings(triggers, twins):
+    """Some kinds keep settings in a table of their own."""
+    for model in (AfterSettings, ApiSettings, FileSettings):
+        stored = model.objects.in_bulk({trigger.pk for trigger in triggers})
+        copies = []
+        for trigger, twin in zip(triggers, twins, strict=True):
+            if trigger.pk in stored:
+                copies.append(copy.copy(stored[trigger.pk]))
+                copies[-1].trigger = twin
+        model.objects.bulk_create(copies)
 
 
 def clone(model, originals):

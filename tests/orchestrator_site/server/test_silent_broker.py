@@ -44,10 +44,11 @@ def test_a_worker_gives_up_a_connection_to_the_broker_that_has_gone_silent(tmp_p
             wait_for(lambda: hears("first word"))
             relay.silence()
             wait_for(lambda: hears("second word"), 30)
+            # The silence may have struck in the middle of a command, whose own timeout then ended it.
+            wait_for(lambda: "No task has come" in worker.output, 30)
         finally:
             worker.kill()
             sender.close()
             print(worker.output)
 
-    assert "No task has come" in worker.output
     assert "raise Outage" not in worker.output  # a traceback
