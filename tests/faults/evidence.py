@@ -71,3 +71,4 @@ class Evidence:
     jobs_hit: Counter = field(default_factory=Counter)  # by a kill or a full disk
     silences: Counter = field(default_factory=Counter)
     long_outages: int = 0
+    full_database_disks: int = 0

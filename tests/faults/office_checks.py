@@ -33,6 +33,13 @@ def bad_endings(evidence):
     for (kind, key), number in (due - told).items():
         yield f"{number} jobs of {shared[kind]} {key} lack their alert {kind}"
     for alert in evidence.alerts:
+        # Housekeeping that meets a full disk says so, if there is just room for the alert.
+        if (
+            alert["kind"] == "housekeeping"
+            and evidence.full_database_disks
+            and "OperationalError" in alert["message"]
+        ):
+            continue
         if alert["kind"] in {"trigger_broken", "housekeeping", "audit_broken", "job_unstartable"}:
             yield f"no fault explains the alert {alert['kind']}: {alert['message']}"
 

@@ -46,6 +46,7 @@ def run(kind, folder, plan, say=print):
     """A fault that the product does not recover from raises AssertionError."""
     began, struck, impossible, code = time.monotonic(), Counter(), {}, ROOT
     facts = {"agents_killed": Counter(), "jobs_hit": Counter(), "silences": Counter(), "long_outages": 0}
+    facts["full_database_disks"] = 0
 
     def tell(text):
         say(f"{kind} {time.monotonic() - began:4.0f} s, {len(workload.ran()):4} jobs and items run  {text}")

@@ -71,6 +71,7 @@ class Surroundings:
             self.deployment.wait_for_heartbeats()
 
     def fill_database_disk(self, chance):
+        self.facts["full_database_disks"] += 1
         with self.deployment.database_full():
             time.sleep(2 + 3 * chance)
 

@@ -155,6 +155,9 @@ SPOILT = {
     "instant 5 was settled early": lambda e: e.firings[1].append(firing("missed", 5, 5, jobs=0)),
     "lack their alert job_faulted": lambda e: e.jobs[0].update(state="faulted"),
     "lack their alert outcome_unknown": lambda e: e.jobs[0].update(LOST),
+    "explains the alert housekeeping": lambda e: e.alerts.append(
+        alert(3, "housekeeping", None, "OperationalError")
+    ),
     "no fault explains": lambda e: e.alerts.append(alert(3, "trigger_broken")),
     "alert 1 was announced in 0 messages": lambda e: e.messages.pop(0),
     "alert 1 was announced in 2 messages": lambda e: e.messages.append(opened(1, "c")),
