@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 from django.apps import apps
-from django.db import transaction
+from django.db import connection, transaction
 
 from core.db import bulk, sql
 from core.db.statements import KEPT
@@ -27,6 +27,10 @@ TEXTS = {"digest", "hostname", "line", "cause", "reference"}
 def forget_the_queries_of_tests(monkeypatch, client):
     client.get("/api/v1/")  # This imports every view, and with them every query.
     monkeypatch.setattr(sql, "every_query", list(sql.every_query))
+    yield
+    if sql.POSTGRESQL:  # Or their statements would crowd out others, in tests that count statements.
+        connection.close()
+        connection.close_pool()
 
 
 def columns_of(instance):
