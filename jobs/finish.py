@@ -78,8 +78,7 @@ def hand_back(job: Job, why: str) -> None:
 def _lock_same_run(job: Job) -> bool:
     """Whether the run that the caller read is still to be reported on."""
     run = job.run, job.session
-    for name, value in _locked_job(job_id=job.pk)[0].items():
-        setattr(job, name, value)
+    _lock(job)
     return (job.run, job.session) == run and job.may_be_running
 
 
@@ -166,7 +165,4 @@ def end_unknown(job: Job, cause: str) -> None:
     end(job, JobState.FAULTED, sentences(info, stop_orders.progress(job)))
 
 
-_JOB = sql.Columns(Job, "job")
-_locked_job = sql.Query(
-    "locked_job", f"SELECT {_JOB} FROM jobs_job job WHERE id = :job_id {sql.locking('job')}", _JOB.values
-)
+_lock = sql.locker(Job)

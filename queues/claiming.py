@@ -108,8 +108,7 @@ def _first_in_claim_order(queue_id: int, now: datetime, wanted: Q) -> QuerySet[Q
 def _open(actor: Actor, item: QueueItem) -> Job | None:
     actor.require(Right.OPERATE, item)
     job = _locked_job(actor)
-    for name, value in _locked_item(item_id=item.pk)[0].items():
-        setattr(item, name, value)
+    _lock_item(item)
     if actor.reach and item.job_id:  # Or a repeated result would show a narrow token the work of jobs.
         raise Conflict(_("This item was claimed by someone else."))
     return job
@@ -161,11 +160,7 @@ _FRONTS = " UNION ALL ".join(
 )
 
 _job = sql.Query("claimer", f"SELECT {_JOB} FROM jobs_job job WHERE id = :job_id {sql.locking('job')}", _JOB)
-_locked_item = sql.Query(
-    "locked_item",
-    f"SELECT {_ITEM} FROM queues_queueitem WHERE id = :item_id {sql.locking('queues_queueitem')}",
-    _ITEM.values,
-)
+_lock_item = sql.locker(QueueItem)
 # This chooses as `_first_in_claim_order` does, and takes the item in the same statement.
 _take_next = sql.Query(
     "update_queues_queueitem",

@@ -148,6 +148,21 @@ class Columns(Generic[Instance]):
         return values
 
 
+def locker(model: type[Instance]) -> Callable[[Instance], None]:
+    """As `core.db.locking.lock` for one model, except that the instance keeps its related rows."""
+    columns, table = Columns(model, "own"), model._meta.db_table
+    text = f"SELECT {columns} FROM {table} own WHERE id = :pk {locking('own')}"
+    query = Query(f"lock_{table}", text, columns.values)
+
+    def lock(instance: Instance) -> None:
+        if (values := query.first(pk=instance.pk)) is None:
+            raise model.DoesNotExist(f"{model.__name__} {instance.pk} has been deleted.")  # type: ignore[attr-defined]
+        for name, value in values.items():
+            setattr(instance, name, value)
+
+    return lock
+
+
 def _bound(value: Value) -> Any:
     if value is None or isinstance(value, int | str):
         return value

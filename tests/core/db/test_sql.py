@@ -112,6 +112,16 @@ def test_a_list_takes_any_number_of_ids(world, others):
     assert not Queue.objects.filter(Among("pk", absent)).exists()
 
 
+def test_a_lock_brings_the_instance_up_to_date_or_says_that_its_row_is_gone(world):
+    queue, lock = world.queue(name="Old"), sql.locker(Queue)
+    Queue.objects.update(name="New")
+    lock(queue)
+    assert queue.name == "New"
+    Queue.objects.all().delete()
+    with pytest.raises(Queue.DoesNotExist):
+        lock(queue)
+
+
 def test_new_instances_have_the_defaults_and_share_none():
     one, other = bulk.new(Job, priority=3), bulk.new(Job, priority=3)
 
