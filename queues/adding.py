@@ -1,9 +1,9 @@
 """Adding items, singly or in bulk. Values may be typed, or text as JSON gives it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from itertools import islice
+from itertools import islice, tee
 from typing import Any
 from uuid import uuid4
 
@@ -93,25 +93,19 @@ def store_items(
     actor.require(Right.OPERATE, queue)
     if len(rows) > MAX_BULK:
         raise ValidationError({"items": _("A bulk add takes at most 15,000 items.")})
-    result, taken = Stored(), _references_in_use(queue, rows)
-    check = content_schema.checker(queue)
-    for position, values in enumerate(rows):
-        try:
-            columns = _parse(values)
-            check(columns["content"])
-            _reserve(columns, taken)
-            result.accepted.append(columns)
-        except content_schema.TooSlow:
-            raise
-        except ValidationError as error:
-            result.failed[position] = error
-            if commit == Commit.STOP_ON_FIRST_FAILURE:
-                break
-    if result.failed and commit == Commit.ALL_OR_NOTHING:
-        result.accepted = []
-    if result.accepted and not dry_run:
+    result = Stored()
+    acceptable = _acceptable(queue, rows, commit, _references_in_use(queue, rows), result.failed)
+    if dry_run:
+        result.accepted = list(acceptable)
+    else:
+        # The first items are stored while the later ones are checked.
+        to_store, to_keep = tee(acceptable)
         shared = {"queue_id": queue.pk, "created_at": now or clock.now()}
-        result.ids = bulk.insert_values(QueueItem, shared, result.accepted)
+        result.ids, result.accepted = bulk.insert_values(QueueItem, shared, to_store), list(to_keep)
+    if result.failed and commit == Commit.ALL_OR_NOTHING:
+        transaction.set_rollback(True)
+        return Stored(failed=result.failed)
+    if result.ids:
         items_added.send(Queue, queue_id=queue.pk, count=len(result.ids))
     return result
 
@@ -121,6 +115,31 @@ def describe(failure: ValidationError) -> str:
     if not hasattr(failure, "error_dict"):
         return " ".join(failure.messages)
     return " ".join(f"{name}: {' '.join(causes)}" for name, causes in failure.message_dict.items())
+
+
+def _acceptable(
+    queue: Queue,
+    rows: Sequence[Any],
+    commit: str,
+    taken: dict[str, bool] | None,
+    failed: dict[int, ValidationError],
+) -> Iterator[dict[str, Any]]:
+    """The columns of each item that may be stored. Why the others may not is put into `failed`."""
+    check = content_schema.checker(queue)
+    for position, values in enumerate(rows):
+        try:
+            columns = _parse(values)
+            check(columns["content"])
+            _reserve(columns, taken)
+        except content_schema.TooSlow:
+            raise
+        except ValidationError as error:
+            failed[position] = error
+            if commit == Commit.STOP_ON_FIRST_FAILURE:
+                return
+        else:
+            if not failed or commit == Commit.INDEPENDENT:
+                yield columns
 
 
 def _references_in_use(queue: Queue, rows: Sequence[Any]) -> dict[str, bool] | None:

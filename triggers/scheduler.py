@@ -14,8 +14,9 @@ from core.db import locking
 from tenants import clock, heartbeats
 from tenants.models import Tenant
 from triggers.engine import held_up, outages, tick
+from triggers.models import Trigger
 from triggers.schedule.settlement import LATE_AFTER
-from triggers.time import zone_rules
+from triggers.time import bursts, zone_rules
 
 # In seconds. Once at the start is not enough, since a host that is not upgraded yet still writes next runs.
 CHECK_ZONES_EVERY = 60
@@ -36,6 +37,8 @@ class TriggerScheduler(DatabaseScheduler):
         gc.freeze()  # or a full collection of all that start-up made would pause a batch
         # Beat's own loop gets a thread, so that a broker that is down cannot hold triggers up.
         threading.Thread(target=self._keep_house, name="housekeeping", daemon=True).start()
+        if connection.vendor == "postgresql":  # SQLite has one writer at a time
+            threading.Thread(target=self._help_with_bursts, name="bursts", daemon=True).start()
 
     def enabled_models_qs(self) -> Any:
         """Housekeeping only: the parent would read and parse every trigger's row."""
@@ -83,6 +86,17 @@ class TriggerScheduler(DatabaseScheduler):
                 for tenant in affected:
                     with held_up.unless_locked():
                         outage.alert(tenant)
+
+    def _help_with_bursts(self) -> None:
+        """Fire as a second scheduler would. One thread decides while the database writes for the other."""
+        while not self._closed.is_set():
+            if bursts.batch_was_full.wait(1):
+                bursts.batch_was_full.clear()
+                try:
+                    tick.fire_time_triggers(Trigger.objects.all())
+                except Exception as error:
+                    logger.warning("A batch of triggers will be tried again: %s", error)
+                connection.close()
 
     def _keep_house(self) -> None:
         while not self._closed.is_set():

@@ -4,9 +4,9 @@ PostgreSQL gets the rows as JSON, which it unpacks into the table's own row type
 """
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from itertools import repeat
+from itertools import islice, repeat
 from operator import attrgetter, is_
 from typing import Any, TypeVar
 
@@ -42,7 +42,9 @@ def insert(rows: Sequence[Model]) -> None:
         return
     for start in range(0, len(rows), ROWS_PER_STATEMENT):
         some = rows[start : start + ROWS_PER_STATEMENT]
-        mark_stored(some, _insert_packed(model, _packed(some, _stored_columns(model))))
+        with connection.cursor() as cursor:
+            _inserting(model).execute(cursor, _packed(some, _stored_columns(model)))
+            mark_stored(some, [pk for (pk,) in cursor.fetchall()])
 
 
 def mark_stored(rows: Sequence[Model], ids: Sequence[int]) -> None:
@@ -51,19 +53,24 @@ def mark_stored(rows: Sequence[Model], ids: Sequence[int]) -> None:
         row.pk, row._state.adding, row._state.db = pk, False, "default"
 
 
-def insert_values(model: type[Model], shared: dict[str, Any], rows: Sequence[dict[str, Any]]) -> list[int]:
+def insert_values(model: type[Model], shared: dict[str, Any], rows: Iterable[dict[str, Any]]) -> list[int]:
     """As `insert`, for a caller that needs only the ids. Columns that are not given get their defaults.
 
     A default that is made anew for each row, such as a key, must be among each row's own values.
+    While PostgreSQL stores some rows, the next ones are drawn from `rows`.
     """
-    if connections["default"].vendor != "postgresql":
+    connection = connections["default"]
+    if connection.vendor != "postgresql":
         instances = [new(model, **shared | row) for row in rows]
         insert(instances)
         return [each.pk for each in instances]
-    common, ids = _packed([new(model, **shared)], _stored_columns(model))[0], []
-    for start in range(0, len(rows), ROWS_PER_STATEMENT):
-        ids += _insert_packed(model, [common, _encode(rows[start : start + ROWS_PER_STATEMENT])])
-    return ids
+    common, rest, cursors = _packed([new(model, **shared)], _stored_columns(model))[0], iter(rows), []
+    _inserting(model).prepare(connection.cursor())  # In a pipeline, a failure to prepare would show too late.
+    with connection.wrap_database_errors, connection.connection.pipeline():
+        while some := list(islice(rest, ROWS_PER_STATEMENT)):
+            cursors.append(connection.cursor())
+            _inserting(model).execute(cursors[-1], [common, _encode(some)])
+    return [pk for cursor in cursors for (pk,) in cursor.fetchall()]
 
 
 def save(row: Model) -> None:
@@ -100,12 +107,6 @@ def delete(rows: Sequence[Model]) -> None:
             cursor.execute(
                 f"DELETE FROM {rows[0]._meta.db_table} WHERE id IN ({', '.join(['%s'] * len(ids))})", ids
             )
-
-
-def _insert_packed(model: type[Model], packed: list[str]) -> list[int]:
-    with connections["default"].cursor() as cursor:
-        _inserting(model).execute(cursor, packed)
-        return [pk for (pk,) in cursor.fetchall()]
 
 
 @cache

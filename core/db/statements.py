@@ -17,6 +17,10 @@ class Statement:
         self._call = f"EXECUTE {self._name}" + (f"({', '.join(['%s'] * parameters)})" if parameters else "")
 
     def execute(self, cursor: CursorWrapper, values: Sequence[Any]) -> None:
+        self.prepare(cursor)
+        cursor.execute(self._call, values)
+
+    def prepare(self, cursor: CursorWrapper) -> None:
         known = vars(cursor.db.connection).setdefault("orchestrator_statements", set())
         if self._name not in known:
             if len(known) >= KEPT:
@@ -24,4 +28,3 @@ class Statement:
                 known.clear()
             cursor.execute(f"PREPARE {self._name} AS {self._sql}")
             known.add(self._name)
-        cursor.execute(self._call, values)

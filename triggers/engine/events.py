@@ -4,6 +4,7 @@ If that fails or the process dies, the scheduler finds the reminder overdue and 
 """
 
 import logging
+import time
 from datetime import timedelta
 from functools import partial
 from operator import attrgetter
@@ -19,8 +20,13 @@ from triggers.models import Reminder, Trigger
 
 OVERDUE_AFTER = timedelta(seconds=2)
 ROUNDS_FOR_OTHERS = 20
+GATHER_SECONDS = 0.02
 
 logger = logging.getLogger(__name__)
+
+# Ids of the triggers that a thread of this process is following up, and of those that one is about to.
+_being_followed_up: set[int] = set()
+_gathering: set[int] = set()
 
 
 def remind(trigger_id: int, cause: str, **facts: Any) -> None:
@@ -36,11 +42,11 @@ def follow_up_after_commit(trigger_id: int) -> None:
 @transaction.atomic
 def follow_up(trigger_id: int, *, skip_locked: bool = False) -> bool:
     """Have the trigger's kind act on its reminders. Returns False if the trigger is gone, or was skipped."""
-    trigger = loading.lock_one(trigger_id, skip=skip_locked)
-    if trigger is None:
+    if not loading.lock_row(trigger_id, skip=skip_locked):
         return False
-    # Reminders are read before items or jobs are counted, so the counts include every event behind them.
+    # Reminders are read first, so that all else that is read includes the events behind them.
     reminders = sorted(_take_reminders(trigger_id=trigger_id), key=attrgetter("pk"))
+    trigger = loading.load_one(trigger_id)
     if trigger.enabled:
         _act(trigger, reminders)
     return True
@@ -64,14 +70,30 @@ def _act(trigger: Trigger, reminders: list[Reminder]) -> None:
 
 
 def _follow_up_or_leave(trigger_id: int) -> None:
+    """When events come faster than evaluations, one thread waits a moment and then serves them all."""
+    if trigger_id in _gathering:
+        return
+    if trigger_id in _being_followed_up:
+        _gathering.add(trigger_id)
+        time.sleep(GATHER_SECONDS)
+        _gathering.discard(trigger_id)
+    _being_followed_up.add(trigger_id)
     try:
-        # Nobody queues for the lock: whoever holds it looks again, and serves many adds with one evaluation.
         with held_up.unless_locked():
-            for _round in range(ROUNDS_FOR_OTHERS):
-                if not (follow_up(trigger_id, skip_locked=True) and _any_reminder(trigger_id=trigger_id)):
-                    break
+            _follow_up_while_reminded(trigger_id)
     except Exception:
         logger.exception("Trigger %s could not be evaluated. The scheduler will try again.", trigger_id)
+    finally:
+        _being_followed_up.discard(trigger_id)
+
+
+def _follow_up_while_reminded(trigger_id: int) -> None:
+    """Nobody queues for the trigger's lock. So whoever has held it looks again, or leaves that to another."""
+    for _round in range(ROUNDS_FOR_OTHERS):
+        if not follow_up(trigger_id, skip_locked=True):
+            return
+        if trigger_id in _gathering or not _any_reminder(trigger_id=trigger_id):
+            return
 
 
 _REMINDER = sql.Columns(Reminder, "triggers_reminder", defer=["overdue_at"])

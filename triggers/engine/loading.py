@@ -33,9 +33,15 @@ def load(ids: Collection[int], *, for_firing: bool = False) -> list[Trigger]:
 
 
 def lock_one(trigger_id: int, *, skip: bool = False) -> Trigger | None:
+    return load_one(trigger_id) if lock_row(trigger_id, skip=skip) else None
+
+
+def lock_row(trigger_id: int, *, skip: bool = False) -> bool:
     """With `skip`, it does not wait for the trigger, and its transaction waits only briefly for any row."""
-    if not (_lock_if_free if skip else _lock)(trigger_id=trigger_id):
-        return None
+    return bool((_lock_if_free if skip else _lock)(trigger_id=trigger_id))
+
+
+def load_one(trigger_id: int) -> Trigger:
     triggers = _one(trigger_id=trigger_id)
     _attach(triggers, "calendar", _calendars)
     return triggers[0]

@@ -3,12 +3,16 @@
 It is noted in the database, so that a second scheduler, a restarted one and an edit all judge alike.
 """
 
+import threading
 from datetime import datetime, timedelta
 
 from tenants import heartbeats
 
 # Shorter bursts are not noted, which spares them the write.
 NOTED_AFTER = timedelta(seconds=heartbeats.EVERY)
+
+# Set when this process has locked a full batch, so that its second firing thread takes the next one.
+batch_was_full = threading.Event()
 
 
 def note() -> None:

@@ -34,6 +34,8 @@ def _lock_and_fire(due: QuerySet[Trigger], now: datetime) -> int:
         rows = list(locking.locked(due, skip=True).values_list("pk", _most_jobs(now))[:BATCH])
         jobs_before = accumulate((count for _pk, count in rows), initial=0)
         ids = [pk for (pk, _count), jobs in zip(rows, jobs_before, strict=False) if jobs < JOBS_IN_A_BATCH]
+        if len(ids) == BATCH:
+            bursts.batch_was_full.set()
         fire_each(sorted(ids), lambda triggers: fire.fire(triggers, clock.now()))
     return len(ids)
 

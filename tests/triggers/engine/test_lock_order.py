@@ -19,6 +19,7 @@ from tests.support.consumers import work
 from tests.support.programs import wait_for
 from tests.support.threads import together
 from tests.support.time import utc
+from triggers import control
 from triggers.engine import events
 from triggers.models import Trigger
 from triggers.queue import evaluation
@@ -168,6 +169,21 @@ def test_an_item_added_during_an_evaluation_is_served_by_whoever_evaluates(world
             second_item_is_added()
 
         with mock.patch.object(evaluation, "evaluate", overtaken):
+            world.add_items(trigger.queue, 1)
+    assert len(world.jobs(trigger)) == 1
+
+
+def test_a_pause_that_ends_during_an_evaluation_still_wakes_the_trigger(world):
+    trigger = world.queue_trigger()
+    control.set_paused(world.actor, world.folder, True)
+    with rival(lambda: control.set_paused(world.actor, world.folder, False)) as pause_ends:
+
+        def before_reminders_are_read(execute, sql, *rest):
+            if sql.startswith("EXECUTE delete_triggers_reminder"):
+                pause_ends()
+            return execute(sql, *rest)
+
+        with connection.execute_wrapper(before_reminders_are_read):
             world.add_items(trigger.queue, 1)
     assert len(world.jobs(trigger)) == 1
 
