@@ -65,10 +65,10 @@ def run_occurrence(actor: Actor, firing: Firing, scheduled_for: datetime | None 
     actor.require(Right.OPERATE, trigger)
     locking.lock(trigger)
     nominal = occurrences.chosen(firing, scheduled_for)
-    key = f"{nominal.timestamp():.0f}"
-    if trigger.firings.filter(occurrence=key).exists():
+    # Look by time and not by key: a backfill gives a run on the Nth working day another key than this one.
+    if occurrences.already_run(trigger, [nominal]):
         raise Conflict(_("This occurrence has already been run."), code="already_run")
-    started = start_target(trigger, actor.name, clock.now(), nominal, key)
+    started = start_target(trigger, actor.name, clock.now(), nominal, key=f"{nominal.timestamp():.0f}")
     _audit_start(actor, "run_occurrence", started)
     return started
 

@@ -77,6 +77,21 @@ def test_a_backfilled_occurrence_is_not_caught_up_as_well(world, api, trigger, c
     assert work_off(world) == [4]
 
 
+@pytest.mark.parametrize("working_day", [None, 1])
+def test_a_backfilled_occurrence_cannot_be_run_by_hand_as_well(world, api, clock, working_day):
+    calendar = world.calendar("2027-01-01", weekly_days_off=["sat", "sun"])
+    trigger = world.time_trigger(calendar=calendar, working_day_of_month=working_day)
+    clock.set("2027-01-04 12:00")
+    clock.tick()
+    missed = trigger.firings.get(outcome="missed")
+    ask(api, trigger, date_from="2027-01-04", date_to="2027-01-04")
+    assert work_off(world) == [4]
+
+    refusal = api.post(f"/api/v1/firings/{missed.pk}/run/")
+
+    assert (refusal.status_code, work_off(world)) == (409, [])
+
+
 def test_cancel_stops_what_waits_and_lets_what_runs_go_on(world, api, trigger):
     url = f"/api/v1/backfills/{ask(api, trigger, at_once=2).json()['id']}/cancel/"
     running = world.take(world.robot())
