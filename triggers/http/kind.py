@@ -5,7 +5,8 @@ from datetime import datetime
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db.models import Q
+from django.db.models.signals import m2m_changed
+from django.dispatch import receiver
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -40,9 +41,19 @@ def check_process_or_queue(edit: Edit[Any]) -> None:
     if trigger.has_deadline or (not edit.adding and trigger.followers.exists()):
         message = _("A trigger that adds items has no runs, so it can have no deadline and no followers.")
         raise ValidationError({"queue": message})
-    in_reach = Q(folder=trigger.folder_id) | Q(shared_with=trigger.folder_id)
-    if edit.changes("queue") and not Queue.objects.filter(in_reach, pk=queue.pk).exists():
+    if edit.changes("queue") and not queue.is_in_folders([trigger.folder_id]):
         raise ValidationError({"queue": _("Choose a queue of the trigger's folder, or one shared with it.")})
+
+
+@receiver(m2m_changed, sender=Queue.shared_with.through)
+def keep_queue_within_reach(instance: Any, action: str, pk_set: set[int], **kwargs: Any) -> None:
+    """Otherwise a trigger would go on adding items from a folder that has lost its access to the queue."""
+    if action != "pre_remove" or not isinstance(instance, Queue):
+        return
+    adding_to_it = ApiTrigger.objects.filter(api_settings__queue=instance)
+    if trigger := adding_to_it.filter(folder__in=pk_set - {instance.folder_id}).order_by("name").first():
+        message = _("An API trigger of folder %s adds to this queue. Change or delete that trigger first.")
+        raise ValidationError({"shared_with": message % trigger.folder})
 
 
 def check_secret_fits(edit: Edit[Any]) -> None:

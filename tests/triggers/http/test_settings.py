@@ -54,6 +54,20 @@ def test_a_change_is_audited_and_keeps_the_address(hook, world, api):
     assert hook.result(hook.call())["state"] == "added"
 
 
+def test_a_queue_stays_shared_with_a_folder_whose_trigger_adds_to_it(new_hook, world, api):
+    queue = world.queue(folder=world.create(Folder), shared_with=[world.folder])
+    hook = new_hook(queue=queue.pk, folder=world.folder.pk)
+
+    refusal = api.patch(f"/api/v1/queues/{queue.pk}/", {"shared_with": []})
+    assert (
+        refusal.status_code == 400
+        and f"API trigger of folder {world.folder}" in refusal.json()["shared_with"][0]
+    )
+
+    api.delete(hook.route)
+    assert api.patch(f"/api/v1/queues/{queue.pk}/", {"shared_with": []}).status_code == 200
+
+
 def test_a_copy_has_its_own_address_and_secret(new_hook, api):
     hook = new_hook(repeat_field="id", slug="orders")
     copy = api.post(f"{hook.route}clone/").json()
