@@ -18,7 +18,7 @@ from tenants import alerts, clock
 from tenants.models import Alert
 from triggers.deadlines.prediction import Outlook
 from triggers.deadlines.situation import Situation
-from triggers.engine import loading
+from triggers.engine import held_up, loading
 from triggers.models import Deadline, Trigger
 
 LOOK_AHEAD = timedelta(hours=24)  # for a run that is not due yet
@@ -93,14 +93,29 @@ def _look_at(ids: list[int], now: datetime) -> None:
     try:
         triggers = loading.load(ids)
         _tell(triggers, risks_of(Situation(triggers, now), triggers), now)
-    except Exception:
+    except Exception as error:
         if locking.connection_is_lost():
             raise
         if len(ids) == 1:
             logger.exception("The deadline of trigger %s could not be looked at.", ids[0])
+            if not locking.gave_up_waiting(error):  # A lock is gone by the next pass.
+                _alert_on_failure(ids[0], error)
             return
         _look_at(ids[: len(ids) // 2], now)
         _look_at(ids[len(ids) // 2 :], now)
+
+
+def _alert_on_failure(trigger_id: int, error: Exception) -> None:
+    """Without this alert, the lack of a warning would be taken to mean that the deadline is safe."""
+    message = _(
+        "Housekeeping could not predict whether %(trigger)s will meet its deadline, and keeps trying. "
+        "The server's log has the %(error)s."
+    )
+    # Read only these columns, because an unreadable value in another may be what raised.
+    if trigger := Trigger.objects.only("name", "folder").filter(pk=trigger_id).first():
+        message %= {"trigger": trigger, "error": type(error).__name__}
+        with held_up.unless_locked():
+            alerts.report(alerts.Kind.HOUSEKEEPING, f"predict {trigger_id}", trigger, message)
 
 
 def _tell(triggers: Sequence[Trigger], risks: list[Risk], now: datetime) -> None:

@@ -5,6 +5,7 @@ import pytest
 from tenants import alerts
 from tenants.models import Alert, Folder
 from tests.support.time import utc
+from triggers.deadlines import risks
 from triggers.models import MaintenanceWindow
 from triggers.tasks import warn_of_runs_at_risk
 
@@ -173,3 +174,11 @@ def test_a_step_in_another_folder_is_not_named(days, world):
     days.until("09:00")
     days.work(1, exit_code=1)
     assert "because a trigger in another folder has failed" in days.watch()["at_risk"]
+
+
+def test_a_deadline_that_cannot_be_predicted_raises_an_alert(days, world, monkeypatch):
+    world.time_trigger(SIX, name="Payroll", finish_by=time(9))
+    monkeypatch.setattr(risks, "risks_of", lambda situation, triggers: 1 / 0)
+    warn_of_runs_at_risk()
+    message = Alert.objects.get(kind="housekeeping").message
+    assert "Payroll" in message and "ZeroDivisionError" in message
