@@ -10,7 +10,8 @@ from tenants import alerts, clock
 from tenants.alerts import Kind
 from tenants.models import Alert
 from triggers.maintenance import standing
-from triggers.models import Firing, MaintenanceWindow, Outcome, Run, RunState, Trigger
+from triggers.models import Firing, MaintenanceWindow, Run, RunState, Trigger
+from triggers.models.history import RAN
 
 # A run that the scheduler makes together with an alert bears the time at which that pass began.
 ONE_PASS = timedelta(seconds=10)
@@ -19,8 +20,7 @@ ONE_PASS = timedelta(seconds=10)
 @alerts.is_over(Kind.RUN_DROPPED, Kind.RUN_OVERLAPPED)
 def _has_made_a_job(alert: Alert) -> bool:
     latest = Firing.objects.filter(trigger=alert.object_id).order_by("-pk").values_list("outcome", "last_at")
-    made = (Outcome.STARTED, Outcome.CAUGHT_UP, Outcome.ADDED)
-    return not _trigger(alert) or any(outcome in made and at > alert.last_at for outcome, at in latest[:20])
+    return not _trigger(alert) or any(outcome in RAN and at > alert.last_at for outcome, at in latest[:20])
 
 
 @alerts.is_over(Kind.RUN_REPLACED, Kind.RUN_MISSED, Kind.RUN_MOVED, Kind.RUNS_CROWDED)

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from django.utils import timezone
-
 from calendars.models import Calendar
 from core.db import locking
 from tenants import clock
@@ -25,11 +23,11 @@ class TriggerEditor(Editor[Trigger]):
         return self.fields + kinds.of(obj).fields
 
     def snapshot(self, obj: Trigger) -> dict[str, Any]:
-        _give_it_its_model(obj)
+        _cast_to_kind_model(obj)
         return super().snapshot(obj)
 
     def lock(self, edit: Edit[Trigger]) -> None:
-        _give_it_its_model(edit.obj)
+        _cast_to_kind_model(edit.obj)
         # An edit of a calendar takes the tenant's lock too, so it cannot overlook this trigger.
         locking.lock(edit.actor.tenant)
         if calendar := edit.values.get("calendar"):
@@ -46,12 +44,9 @@ class TriggerEditor(Editor[Trigger]):
 
     def complete(self, edit: Edit[Trigger]) -> None:
         trigger, kind = edit.obj, kinds.of(edit.obj)
-        if not trigger.timezone:
-            trigger.timezone = (trigger.calendar or edit.actor.tenant).zone
+        trigger.fill_in_zone(edit.actor.tenant)
         if not trigger.count_jobs_by:
             trigger.count_jobs_by = kind.counts_jobs_by[0]
-        if trigger.disable_at and timezone.is_naive(trigger.disable_at):
-            trigger.disable_at = trigger.disable_at.replace(tzinfo=trigger.timezone)
         if "target" in kind.fields and not edit.adding and edit.changes("target"):
             _forget_old_target(edit)
         kind.complete(edit)
@@ -88,7 +83,7 @@ class TriggerEditor(Editor[Trigger]):
         beat_rows.remove(obj)
 
 
-def _give_it_its_model(trigger: Trigger) -> None:
+def _cast_to_kind_model(trigger: Trigger) -> None:
     """A list of all kinds yields plain `Trigger`s, which lack the settings that a kind's model adds."""
     trigger.__class__ = kinds.of(trigger).model
 

@@ -51,6 +51,9 @@ COMMON_FIELDS = (
     "finish_within_seconds",
 )
 
+# The fields of the kinds that choose robots for their jobs. `validation.check_target` checks them.
+TARGET_FIELDS = ("target", "job_count", "robots")
+
 Check = Callable[[Edit[Trigger]], None]
 
 
@@ -185,6 +188,10 @@ def of(trigger: Trigger) -> TriggerKind:
 
 def every() -> list[TriggerKind]:
     return [named(name) for name in FOLDERS]
+
+
+def names_with_schedule() -> list[str]:
+    return [kind.name for kind in every() if kind.has_schedule]
 
 
 def ids_by_kind(triggers: QuerySet[Trigger]) -> dict[TriggerKind, list[int]]:

@@ -85,7 +85,7 @@ def _deadline(edit: Edit[Trigger]) -> None:
 
 
 def check_target(edit: Edit[Trigger]) -> None:
-    """For the kinds that have the fields `target`, `job_count` and `robots`."""
+    """For the kinds that have `kinds.TARGET_FIELDS`."""
     trigger, robots = edit.obj, edit.value("robots")
     if trigger.target == Target.SPECIFIC_ROBOTS and not robots:
         raise ValidationError({"robots": _("Choose at least one robot.")})

@@ -21,9 +21,9 @@ from tenants import clock
 from tenants.admin.display import addresses_of, tone_of
 from tenants.admin.workspace import Workspace
 from triggers.chains.graph import Graph, Link
-from triggers.deadlines.expecting import DAY, SECOND
 from triggers.deadlines.plans import Plans
 from triggers.deadlines.risks import warned_deadlines
+from triggers.deadlines.rules import DAY, SECOND
 from triggers.deadlines.situation import Situation
 from triggers.engine import loading
 from triggers.models import Deadline, MaintenanceWindow, Run, RunState, Trigger

@@ -21,6 +21,7 @@ from triggers.models import Backfill, BackfillState, Trigger
 from triggers.models.backfill import MAX_OCCURRENCES
 from triggers.runs.waiting import why_runs_wait
 from triggers.time import backfill as backfills
+from triggers.time import backfill_plan
 
 RUNS_SHOWN = 100
 
@@ -43,7 +44,7 @@ def start_page(pages: ScopedAdmin, request: HttpRequest, trigger: Trigger) -> Ht
     page: dict[str, Any] = {"title": _("Backfill"), "original": trigger, "back": back}
 
     def preview_or_start(values: dict[str, Any]) -> HttpResponse:
-        plan = backfills.plan(trigger, values["date_from"], values["date_to"], rerun=values["rerun"])
+        plan = backfill_plan.plan(trigger, values["date_from"], values["date_to"], rerun=values["rerun"])
         digest = salted_hmac(
             "backfill", repr((plan.to_run, values["at_once"])), algorithm="sha256"
         ).hexdigest()
@@ -80,7 +81,7 @@ class BackfillAdmin(ShowingAdmin):
             original=backfill,
             title=str(backfill),
             progress=backfills.progress_of([backfill])[backfill.pk],
-            held="" if backfill.ended_at else backfills.why_held(backfill.trigger),
+            held="" if backfill.ended_at else backfill_plan.why_held(backfill.trigger),
             waiting=next(iter(why_runs_wait(runs).values()), ""),
             runs=runs,
             trigger=backfill.trigger,

@@ -22,7 +22,7 @@ from tenants.admin.routes import PAGE, by_id, route
 from tenants.admin.searching import SearchedAdmin
 from tenants.admin.workspace import actor_of
 from triggers.models import DayRecord
-from triggers.reports import calendar_effects, calendar_links, zone_effects
+from triggers.reports import blind_spots, calendar_effects, calendar_links, day_records, zone_effects
 
 RUNS_SHOWN = 100
 CHANGES_SHOWN = 3
@@ -32,12 +32,12 @@ MOVES_SHOWN = 20
 
 @admin.register(DayRecord)
 class DayRecordAdmin(SearchedAdmin):
-    filterset_class = calendar_links.DayRecordFilter
+    filterset_class = day_records.DayRecordFilter
     unlisted_filters = ("trigger", "change")
     ordering = ("-date", "-id")
     list_display = ("day", "trigger_name", "result", "jobs_created", "when")
     list_display_links = None
-    fields = calendar_links.COLUMNS
+    fields = day_records.COLUMNS
     empty_text = _("What each trigger with a calendar did on each date is kept here for good.")
 
     def get_list_display(self, request: HttpRequest) -> list[Any]:
@@ -80,7 +80,7 @@ class DayRecordAdmin(SearchedAdmin):
         if change := asked and actor_of(request).visible(CalendarChange.objects.filter(pk=asked)).first():
             sentence = str(_("These are the runs that one change affected: {}"))
             about = format_html(sentence, display.link_to(change))
-            notices = [about, calendar_links.blind_spot(change), *notices]
+            notices = [about, blind_spots.blind_spot(change), *notices]
         return list(filter(None, notices))
 
     def filter_choices(self, request: HttpRequest) -> dict[str, Any]:
@@ -90,7 +90,7 @@ class DayRecordAdmin(SearchedAdmin):
 
     @route(Right.READ, detail=False, methods=PAGE)
     def export(self, request: HttpRequest) -> StreamingHttpResponse:
-        return calendar_links.export(self.search(request).qs)
+        return day_records.export(self.search(request).qs)
 
     @route(Right.AUDIT, detail=False, methods=PAGE)
     def affected(self, request: HttpRequest) -> HttpResponse:
@@ -99,7 +99,7 @@ class DayRecordAdmin(SearchedAdmin):
         records = calendar_links.affected_by(change, self.get_queryset(request)).order_by("date", "id")
         found = list(records[: RUNS_SHOWN + 1])
         context = {"change": change, "records": found[:RUNS_SHOWN], "more": len(found) > RUNS_SHOWN}
-        context["blind_spot"] = calendar_links.blind_spot(change)
+        context["blind_spot"] = blind_spots.blind_spot(change)
         if not found:
             context["coming"] = calendar_links.next_runs_affected(actor_of(request), change)
         return TemplateResponse(request, "triggers/affected_runs.html", context)

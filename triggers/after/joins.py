@@ -4,6 +4,8 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timedelta
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from django.db.models import Q, QuerySet
@@ -66,7 +68,7 @@ class Join:
             return
         # The runs that these repeat have been overtaken, and must not go on waiting for partners.
         alike = (Q(run__trigger_id=run.trigger_id, run__lte=run.pk) & _versions_of(run) for run in runs)
-        unused = self._near(arrival.run).filter(Q(*alike, _connector=Q.OR), used=False)
+        unused = self._near(arrival.run).filter(reduce(or_, alike), used=False)
         unused.update(used=True, match=match or arrival.pk)
         Event.objects.bulk_create([_event(self._trigger.pk, runs, now)], ignore_conflicts=True)
 

@@ -14,9 +14,10 @@ from triggers.after import joins
 from triggers.after.models import AfterSettings, AfterTrigger, When
 from triggers.after.validation import check_upstreams
 from triggers.chains.graph import name_for
-from triggers.deadlines import expecting
+from triggers.deadlines.rules import is_due_by_the_clock
 from triggers.engine import inbox
 from triggers.findings import Finding, Level
+from triggers.kinds import TARGET_FIELDS
 from triggers.models import Cause, Event, Kind, Run, RunState, Trigger
 from triggers.runs.latest import latest_runs
 from triggers.runs.settling import runs_ended
@@ -27,7 +28,7 @@ UPSTREAMS_NAMED, DATES_TOLD = 3, 3
 class AfterKind(inbox.InboxKind):
     model = AfterTrigger
     label, add_label, icon = Kind.AFTER.label, gettext_lazy("Add after trigger"), "account_tree"
-    fields = ("after", "when", "target", "job_count", "robots")
+    fields = ("after", "when", *TARGET_FIELDS)
     stored_elsewhere = {"when": AfterSettings._meta.get_field("when")}
     related = ("after_settings", "after__folder", "robots__machine", "robots__account")
     checks = (check_upstreams, validation.check_target)
@@ -67,7 +68,7 @@ class AfterKind(inbox.InboxKind):
             yield Finding("waits_for_upstream", Level.FINE, message)
 
     def warnings(self, trigger: Trigger) -> list[str]:
-        if trigger.finish_by is None or expecting.is_due_by_the_clock(trigger):
+        if trigger.finish_by is None or is_due_by_the_clock(trigger):
             return []
         return [
             _(

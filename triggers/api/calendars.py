@@ -14,7 +14,7 @@ from calendars.models import Calendar
 from tenants.api.base import HistoryViewSet, ScopedViewSet
 from tenants.api.fields import Zone
 from triggers.models import DayRecord
-from triggers.reports import calendar_effects, calendar_links, zone_effects
+from triggers.reports import calendar_effects, calendar_links, day_records, zone_effects
 
 
 class ShiftSerializer(serializers.Serializer):
@@ -104,7 +104,7 @@ class DayRecordSerializer(serializers.ModelSerializer):
             "id",
             "calendar",
             "trigger",
-            *calendar_links.COLUMNS,
+            *day_records.COLUMNS,
             "calendar_change",
             "changes",
             "folder",
@@ -117,7 +117,7 @@ class DayRecordViewSet(HistoryViewSet):
 
     queryset = DayRecord.objects.all()
     serializer_class = DayRecordSerializer
-    filterset_class = calendar_links.DayRecordFilter
+    filterset_class = day_records.DayRecordFilter
 
     def get_serializer(self, *args: Any, **kwargs: Any) -> Any:
         if args:
@@ -127,4 +127,4 @@ class DayRecordViewSet(HistoryViewSet):
     @extend_schema(responses={(200, "text/csv"): str}, filters=True)
     @action(detail=False, pagination_class=None)
     def export(self, request: Request) -> StreamingHttpResponse:
-        return calendar_links.export(self.filter_queryset(self.get_queryset()))
+        return day_records.export(self.filter_queryset(self.get_queryset()))

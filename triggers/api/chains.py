@@ -1,7 +1,7 @@
 from rest_framework import serializers
 
 from tenants.api.fields import Id, Instant
-from triggers.api.forecast import calendar_date
+from triggers.api.fields import calendar_date
 from triggers.chains.picture import StepState
 
 

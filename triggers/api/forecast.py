@@ -1,6 +1,3 @@
-from datetime import date
-
-from django.core.validators import MaxValueValidator, MinValueValidator
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -9,17 +6,12 @@ from rest_framework.response import Response
 from tenants import clock
 from tenants.api.base import ScopedViewSet
 from tenants.api.fields import Instant, Zone
-from triggers.cron.fields import YEAR
+from triggers.api.fields import calendar_date
 from triggers.models import MaintenanceWindow, TimeTrigger
 from triggers.reports import forecast
 from triggers.reports.forecast_windows import Windows
 
 MAX_DAYS = 62
-
-
-def calendar_date(help_text: str) -> serializers.DateField:
-    bounds = [MinValueValidator(date(YEAR.low, 1, 1)), MaxValueValidator(date(YEAR.high, 12, 31))]
-    return serializers.DateField(required=False, validators=bounds, help_text=help_text)
 
 
 class ForecastQuerySerializer(serializers.Serializer):

@@ -76,7 +76,7 @@ class PreviewViewSet(ScopedViewSet):
         expression, stored = asked.pop("cron"), asked.pop("trigger", None)
         trigger = TimeTrigger(**asked)
         trigger.cron = expression
-        trigger.timezone = trigger.timezone or (trigger.calendar or self.actor.tenant).zone
+        trigger.fill_in_zone(self.actor.tenant)
         answer: dict[str, Any] = {"runs": progress.preview(trigger.schedule, after, count)}
         if stored:
             trigger.disable_at, trigger.folder = stored.disable_at, stored.folder

@@ -20,7 +20,7 @@ from tenants.api.idempotency import idempotent
 from tenants.api.reasons import ReasonSerializer
 from tenants.api.strict import StrictSerializer
 from tenants.models import Folder
-from triggers.api.forecast import calendar_date
+from triggers.api.fields import calendar_date
 from triggers.models import Run
 from triggers.reports import punctuality
 from triggers.runs import again, marking, restarting

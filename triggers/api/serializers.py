@@ -1,25 +1,17 @@
-from datetime import datetime
 from typing import Any
 
-from django.utils import timezone
 from drf_spectacular.utils import extend_schema_serializer
 from rest_framework import serializers
 
 from jobs.models import Process
 from tenants.api.base import ScopedSerializer
-from tenants.api.fields import Instant, JsonObject, ScopedRelation
+from tenants.api.fields import JsonObject, ScopedRelation
 from tenants.api.reasons import ReasonSerializer
 from triggers import kinds
+from triggers.api.fields import LocalOrInstant
 from triggers.findings import Level
 from triggers.models import Trigger
 from triggers.reports import warnings
-
-
-class LocalOrInstant(Instant):
-    """Without an offset it stays naive, for the editor to read in the trigger's zone."""
-
-    def enforce_timezone(self, value: datetime) -> datetime:
-        return value if timezone.is_naive(value) else super().enforce_timezone(value)
 
 
 class TriggerSerializer(ScopedSerializer):

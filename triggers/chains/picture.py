@@ -13,8 +13,8 @@ from tenants.access.actor import Actor
 from tenants.access.rights import Right
 from triggers import kinds
 from triggers.chains import passes
-from triggers.deadlines.expecting import DAY
 from triggers.deadlines.prediction import Outlook
+from triggers.deadlines.rules import DAY
 from triggers.deadlines.situation import Situation
 from triggers.engine import loading
 from triggers.models import Deadline, Event, Run, RunState, Trigger

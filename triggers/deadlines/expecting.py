@@ -1,8 +1,8 @@
 """Storing a `Deadline` when a run falls due, and giving each new run the one that it answers."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
+from collections.abc import Sequence
+from datetime import datetime
 
 from django.db.models import Exists, OuterRef, Q
 
@@ -10,80 +10,9 @@ from core.db import bulk, sql
 from core.db.subqueries import Among
 from jobs.create import Order
 from tenants.editing import Edit
-from triggers import kinds
-from triggers.chains.graph import Graph
-from triggers.engine import loading
+from triggers.deadlines.rules import DAY, Chains, deadline_for, has_daily_deadline
 from triggers.models import Deadline, Run, RunState, Trigger
-from triggers.schedule.progress import Progress
 from triggers.schedule.wall_clock import at_local
-
-DAY = timedelta(days=1)
-SECOND = timedelta(seconds=1)
-
-
-def deadline_for(trigger: Trigger, due_at: datetime) -> datetime | None:
-    day = trigger.local_date(due_at)
-    if not (kinds.of(trigger).has_schedule or trigger.working_days.is_working(day)):
-        day = trigger.working_days.nearest(day, 1)  # Its event is kept until then.
-        due_at = at_local(trigger.timezone, day)
-    if trigger.finish_by is None:
-        return (
-            due_at + timedelta(seconds=trigger.finish_within_seconds)
-            if trigger.finish_within_seconds
-            else None
-        )
-    today = at_local(trigger.timezone, day, trigger.finish_by)
-    return today if today > due_at else at_local(trigger.timezone, day + DAY, trigger.finish_by)
-
-
-class Chains:
-    """Some triggers and all that is chained to them, to tell whose runs each of them makes due."""
-
-    def __init__(self, triggers: Sequence[Trigger]) -> None:
-        known = {trigger.pk: trigger for trigger in triggers}
-        self.graph = Graph.around(known.keys())
-        others = self.graph.upstreams.keys() - known.keys()
-        self.triggers = {trigger.pk: trigger for trigger in (loading.load(others) if others else ())} | known
-        followers = Trigger.objects.filter(
-            Among("pk", self.triggers.keys()), after_settings__when__in=("failed", "ended")
-        )
-        # The steps that run after a failure, each with whether it runs only then.
-        self.follow_failures = {
-            pk: when == "failed" for pk, when in followers.values_list("pk", "after_settings__when")
-        }
-
-    def deadlines(self, start: Trigger, due_at: datetime, *, daily: bool = False) -> Iterator[Deadline]:
-        """Those that a run of `start` brings: its own, and those of the steps behind it."""
-        for step in map(self.triggers.__getitem__, sorted({start.pk, *self.graph.behind(start.pk)})):
-            at = (
-                deadline_for(step, due_at)
-                if step.enabled and not (daily and step.finish_by is None)
-                else None
-            )
-            if at and (step is start or self._makes_due(start, step, due_at)):
-                yield Deadline(trigger=step, lead_id=start.pk, due_at=due_at, at=at)
-
-    def leads_of(self, step: Trigger) -> list[Trigger]:
-        """The starts of its chain that make it due: those with a schedule, or else the first of the rest."""
-        starts = [self.triggers[each] for each in self.graph.starts_of(step.pk)]
-        return [each for each in starts if kinds.of(each).has_schedule] or [min(starts, key=_expects_none)]
-
-    def _makes_due(self, start: Trigger, step: Trigger, due_at: datetime) -> bool:
-        if any(map(self.follow_failures.get, {step.pk, *self.graph.before(step.pk)})):
-            return False
-        leads = self.leads_of(step)
-        if len(leads) == 1 or start not in leads:
-            return leads == [start]
-        # Several schedules are joined by date, so it is due with the first run of a date on which all run.
-        day = step.local_date(due_at)
-        firsts = [
-            first_run(lead, at_local(step.timezone, day), at_local(step.timezone, day + DAY))
-            for lead in leads
-        ]
-        return all(firsts) and min(zip(filter(None, firsts), (lead.pk for lead in leads), strict=True)) == (
-            due_at,
-            start.pk,
-        )
 
 
 def expect(due: Sequence[tuple[Trigger, datetime]]) -> None:
@@ -97,7 +26,7 @@ def expect(due: Sequence[tuple[Trigger, datetime]]) -> None:
 
 def expect_daily_run(trigger: Trigger, now: datetime, *, even_if_past: bool) -> datetime | None:
     """Store today's deadlines, if the trigger expects a run each working day. Returns when to look again."""
-    if _expects_none(trigger):
+    if not has_daily_deadline(trigger):
         return None
     today = trigger.local_date(now)
     midnight, tomorrow = (at_local(trigger.timezone, day) for day in (today, today + DAY))
@@ -107,11 +36,6 @@ def expect_daily_run(trigger: Trigger, now: datetime, *, even_if_past: bool) -> 
         wanted = Chains([trigger]).deadlines(trigger, midnight, daily=True)
         _store([each for each in wanted if even_if_past or each.at > now])
     return tomorrow
-
-
-def is_due_by_the_clock(trigger: Trigger) -> bool:
-    lead = Chains([trigger]).leads_of(trigger)[0]
-    return kinds.of(lead).has_schedule or not _expects_none(lead)
 
 
 def match(orders: Sequence[Order], runs: Sequence[Run], now: datetime) -> list[tuple[Deadline, Run]]:
@@ -158,7 +82,10 @@ def follow_edit(edit: Edit[Trigger]) -> None:
         at = deadline_for(trigger, deadline.due_at) if trigger.enabled or deadline.run_id else None
         Run.objects.filter(pk=deadline.run_id or 0).update(deadline=at)
         row = Deadline.objects.filter(pk=deadline.pk)
-        row.update(at=at) if at else row.delete()
+        if at:
+            row.update(at=at)
+        else:
+            row.delete()
     if trigger.enabled and trigger.has_deadline and not edit.adding:
         _expect_what_is_under_way(trigger, edit.at)
 
@@ -230,16 +157,6 @@ def _concerned(triggers: Sequence[Trigger]) -> dict[int, Trigger]:
     ids = [trigger.pk for trigger in triggers]
     followed = set(_followed(ids=ids)) if triggers else set()
     return {trigger.pk: trigger for trigger in triggers if trigger.has_deadline or trigger.pk in followed}
-
-
-def _expects_none(trigger: Trigger) -> bool:
-    return not (kinds.of(trigger).expects_daily_run and trigger.finish_by is not None)
-
-
-def first_run(trigger: Trigger, start: datetime, end: datetime) -> datetime | None:
-    schedule = trigger.schedule
-    first = Progress.starting(schedule, start - SECOND).next_run(schedule) if trigger.enabled else None
-    return first if first and first < end else None
 
 
 _followed = sql.Query(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from django.core.exceptions import ValidationError
 
-from triggers.deadlines.expecting import DAY, SECOND, deadline_for
+from triggers.deadlines.rules import DAY, SECOND, deadline_for
 from triggers.deadlines.situation import Pass, Situation
 from triggers.models import Deadline, Run, Trigger
 from triggers.schedule import Schedule

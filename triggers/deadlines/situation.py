@@ -16,9 +16,9 @@ from jobs.models import ON_A_ROBOT, Job, JobState
 from triggers import kinds
 from triggers.chains.graph import name_for
 from triggers.chains.matching import partner
-from triggers.deadlines.expecting import DAY, Chains, first_run
 from triggers.deadlines.habits import habits_of
 from triggers.deadlines.prediction import Outlook, State, Step, Why, predict
+from triggers.deadlines.rules import DAY, Chains, first_run
 from triggers.models import Deadline, MaintenanceWindow, Run, RunState, Trigger
 from triggers.reports.forecast_windows import Windows
 from triggers.schedule.wall_clock import at_local

@@ -16,8 +16,8 @@ from calendars.models import CalendarChange
 from tenants.editing import Edit
 from tenants.models import AuditEntry
 from triggers.models import Firing, Outcome, Trigger
+from triggers.models.trigger import WORKING_DAY_FIELDS
 
-SETTINGS = ("calendar", "on_non_working_day", "working_day_of_month")
 FORMER_CALENDAR = "former_calendar"
 
 
@@ -26,7 +26,7 @@ def note_edit(edit: Edit[Trigger]) -> None:
     trigger, former = edit.obj, edit.before.get("calendar")
     if not (trigger.calendar_id or former or trigger.setting_changes):
         return
-    changed = [name for name in SETTINGS if name in edit.before and edit.changes(name)]
+    changed = [name for name in WORKING_DAY_FIELDS if name in edit.before and edit.changes(name)]
     if not (changed or edit.adding):
         return
     entries = AuditEntry.objects.filter(object_type="trigger", object_id=trigger.pk).order_by("-pk")

@@ -17,9 +17,9 @@ from tenants.audit.search import last_names
 from triggers.evidence.scope import Scope, refuse_if_more
 from triggers.evidence.states import weekday_of
 from triggers.models import DayRecord, Outcome
+from triggers.models.history import RAN
 
 MAX_RECORDS = 200_000
-RAN = (Outcome.STARTED, Outcome.CAUGHT_UP, Outcome.ADDED)
 
 
 class What(TextChoices):

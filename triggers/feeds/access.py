@@ -19,6 +19,7 @@ from triggers.models import Feed
 
 PREFIX = "orcf_"
 NEEDED = Feed.write_right  # to make a feed, and for as long as it is to work
+MAY_NOT_CREATE = _("Only an operator or an administrator can make a feed.")
 
 
 class State(models.TextChoices):
@@ -33,7 +34,7 @@ def create(
 ) -> tuple[Feed, str]:
     """A new feed, and its path, which is not stored."""
     if actor.user is None or not actor.has_anywhere(NEEDED):
-        raise PermissionDenied(_("Only an operator or an administrator can make a feed."))
+        raise PermissionDenied(MAY_NOT_CREATE)
     if (calendar is None) == (folder is None):
         raise ValidationError(_("A feed shows either a calendar or the runs of a folder. Give one of them."))
     secret, digest = credentials.issue(PREFIX)

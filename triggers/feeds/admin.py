@@ -81,7 +81,7 @@ class FeedAdmin(ScopedAdmin):
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         """`?calendar=ID` chooses that calendar. Otherwise the folder that the user works in is chosen."""
         if not self.has_add_permission(request):
-            raise PermissionDenied(_("Only an operator or an administrator can make a feed."))
+            raise PermissionDenied(access.MAY_NOT_CREATE)
         workspace = require_workspace(request)
 
         def create(values: dict[str, Any]) -> HttpResponse:

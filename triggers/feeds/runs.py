@@ -30,8 +30,7 @@ Timed = tuple[datetime, Event]  # with the time of its first run
 def content(folder: Folder, zone: ZoneInfo, now: datetime) -> Content:
     today = now.astimezone(zone).date()
     last_day = today + timedelta(DAYS - 1)
-    scheduled = [kind.name for kind in kinds.every() if kind.has_schedule]
-    enabled = Trigger.objects.filter(folder=folder, kind__in=scheduled, enabled=True)
+    enabled = Trigger.objects.filter(folder=folder, kind__in=kinds.names_with_schedule(), enabled=True)
     triggers = loading.load(list(enabled.values_list("pk", flat=True)))
     coming = (_events(trigger, now, last_day) for trigger in triggers if not trigger.error)
     events, left_out = fit(event for _at, event in heapq.merge(*coming, key=lambda timed: timed[0]))

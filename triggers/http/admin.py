@@ -18,12 +18,13 @@ from triggers.admin.target_form import TargetForm
 from triggers.http import secrets
 from triggers.http.examples import curl_line
 from triggers.http.models import ApiTrigger
+from triggers.kinds import TARGET_FIELDS
 
 
 class ApiTriggerForm(TargetForm):
     class Meta(TargetForm.Meta):
         model = ApiTrigger
-        fields = (*TargetForm.Meta.fields, "target", "job_count", "robots")
+        fields = (*TargetForm.Meta.fields, *TARGET_FIELDS)
 
     def offer_choices(self) -> None:
         super().offer_choices()

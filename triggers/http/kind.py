@@ -23,6 +23,7 @@ from triggers.engine import history, inbox
 from triggers.findings import Finding, Level
 from triggers.http import secrets
 from triggers.http.models import ApiSettings, ApiTrigger, with_slug
+from triggers.kinds import TARGET_FIELDS
 from triggers.models import Cause, Event, Firing, Kind, Outcome, Run, Target, Trigger
 
 OWN = ("auth", "queue", "repeat_header", "repeat_field", "calls_per_minute", "slug", "call_mode")
@@ -77,7 +78,7 @@ def check_slug_is_free(edit: Edit[Any]) -> None:
 class ApiKind(inbox.InboxKind):
     model = ApiTrigger
     label, add_label, icon = Kind.HTTP.label, gettext_lazy("Add API trigger"), "webhook"
-    fields = (*OWN, "target", "job_count", "robots")
+    fields = (*OWN, *TARGET_FIELDS)
     stored_elsewhere = {name: ApiSettings._meta.get_field(name) for name in OWN}  # type: ignore[misc]
     related = ("api_settings__queue__folder", "robots__machine", "robots__account")
     checks = (check_process_or_queue, check_secret_fits, check_slug_is_free)

@@ -10,7 +10,7 @@ from tenants import clock
 from tenants.api.base import ConfigurationViewSet, ScopedSerializer
 from tenants.api.fields import Instant
 from tenants.api.schema import example
-from triggers.api.serializers import LocalOrInstant
+from triggers.api.fields import LocalOrInstant
 from triggers.maintenance import standing
 from triggers.maintenance.editor import WindowEditor
 from triggers.models import MaintenanceWindow

@@ -26,6 +26,10 @@ class Outcome(models.TextChoices):
     ERROR = "error", _("Error")
 
 
+# The outcomes in which a trigger did its work: it made jobs, or added an item.
+RAN = (Outcome.STARTED, Outcome.CAUGHT_UP, Outcome.ADDED)
+
+
 class Cause(models.TextChoices):
     SCHEDULE = "schedule", _("Its schedule")
     BY_HAND = "by_hand", _("By hand")
@@ -150,14 +154,3 @@ class DayRecord(Scoped):
     @property
     def change_ids(self) -> list[int] | None:
         return None if self.changes is None else [int(each) for each in self.changes.split()]
-
-
-class Reminder(models.Model):
-    """Something that a trigger must look at. It commits with the event, so that a crash cannot lose it."""
-
-    trigger_id = models.BigIntegerField(db_index=True)
-    cause = models.CharField(max_length=15, choices=Cause)
-    added = models.PositiveIntegerField(default=0)
-    faulted = models.BooleanField(default=False)
-    fruitless = models.BooleanField(default=False)  # a job ended, having given no item a result
-    overdue_at = models.DateTimeField()  # from when the scheduler takes it over

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
-from django_celery_beat.models import CrontabSchedule, PeriodicTask
+from django_celery_beat.models import PeriodicTask
 from timezone_field import TimeZoneField
 
 from calendars.models import Calendar
@@ -16,65 +16,16 @@ from jobs.models import PRIORITY_RANGE, Account, Machine, Process, Robot, StopSt
 from queues.models import Queue
 from tenants import clock
 from tenants.access.rights import Right
-from tenants.models import InFolder
+from tenants.models import InFolder, Tenant
 from triggers import cron, schedule
-from triggers.models.constraints import CheckedOnWrite, own_columns
-from triggers.queue import scaling
+from triggers.models.choices import Kind, MissedRuns, OnNonWorkingDay, Overlap, Scaling, Target
+from triggers.models.constraints import BY_KIND
+from triggers.models.crontab import QuartzSchedule
 
 YEAR_IN_SECONDS = 366 * 24 * 3600
-
-
-class Kind(models.TextChoices):
-    """Each member registers the folder of its name. A value has at most five characters."""
-
-    TIME = "time", _("Time")
-    QUEUE = "queue", _("Queue")
-    AFTER = "after", _("After")
-    HTTP = "api", _("API")
-    FILE = "file", _("File")
-
-
-class Target(models.TextChoices):
-    DYNAMIC = "dynamic", _("Any free robot")
-    SPECIFIC_ROBOTS = "specific_robots", _("Specific robots")
-    ALL_ROBOTS = "all_robots", _("All robots")
-
-
-class MissedRuns(models.TextChoices):
-    SKIP = "skip", _("Skip them")
-    RUN_ONCE = "run_once", _("Run the latest one")
-    RUN_ALL = "run_all", _("Run them all, up to the latest 100")
-
-
-class Overlap(models.TextChoices):
-    ALLOW = "allow", _("Run beside it")
-    SKIP = "skip", _("Skip the new run")
-    WAIT = "wait", _("Wait for it to end")
-    REPLACE = "replace", _("Stop it, then run")
-
-
-class OnNonWorkingDay(models.TextChoices):
-    SKIP = schedule.SKIP, _("Skip the run")
-    NEXT = schedule.NEXT, _("Run on the next working day")
-    PREVIOUS = schedule.PREVIOUS, _("Run on the working day before")
-
-
-class Scaling(models.TextChoices):
-    BACKLOG = scaling.BACKLOG, _("Backlog")
-    CLAIMS = scaling.CLAIMS, _("Claims")
-    ARRIVALS = scaling.ARRIVALS, _("Arrivals")
-
-
-class QuartzSchedule(CrontabSchedule):
-    """Beat's crontab row, with the two fields that Quartz adds. Each belongs to one trigger."""
-
-    PARTS = ("second", "minute", "hour", "day_of_month", "month_of_year", "day_of_week", "year")
-
-    second: models.CharField = models.CharField(max_length=240)
-    year: models.CharField = models.CharField(max_length=700, blank=True)
-
-    def __str__(self) -> str:
-        return " ".join(getattr(self, part) for part in self.PARTS).strip()
+# The fields that decide what non-working days do to a run, and all those that make up `Trigger.schedule`.
+WORKING_DAY_FIELDS = ("calendar", "on_non_working_day", "working_day_of_month")
+SCHEDULE_FIELDS = ("cron", "timezone", *WORKING_DAY_FIELDS, "disable_at")
 
 
 def _between(low: int, high: int) -> list[Any]:
@@ -93,6 +44,8 @@ def _process_link() -> "models.ForeignKey[Any, Process]":
 
 
 class Trigger(InFolder):
+    """One table holds the triggers of every kind. Each kind has a proxy model, which sets `KIND`."""
+
     write_right = Right.OPERATE
     KIND: ClassVar[str] = ""
 
@@ -227,40 +180,7 @@ class Trigger(InFolder):
             # The scheduler's tick reads due triggers only.
             models.Index(fields=["kind", "next_fire_at"], name="trigger_due")
         ]
-        constraints = [
-            *InFolder.Meta.constraints,
-            CheckedOnWrite(
-                condition=models.Q(process__isnull=False) | models.Q(kind=Kind.HTTP.value),
-                name="trigger_has_process",
-            ),
-            own_columns(
-                Kind.TIME.value,
-                needs=models.Q(crontab__isnull=False),
-                others_keep=models.Q(
-                    crontab__isnull=True,
-                    missed_runs=MissedRuns.SKIP.value,
-                    overlap=Overlap.ALLOW.value,
-                    on_non_working_day=OnNonWorkingDay.SKIP.value,
-                    working_day_of_month__isnull=True,
-                ),
-            ),
-            own_columns(
-                Kind.QUEUE.value,
-                needs=models.Q(queue__isnull=False, target=Target.DYNAMIC.value, job_count=1),
-                others_keep=models.Q(
-                    queue__isnull=True,
-                    min_items=1,
-                    max_jobs=1,
-                    items_per_job__isnull=True,
-                    reassess_on_completion=True,
-                    scaling=Scaling.BACKLOG.value,
-                    working_from__isnull=True,
-                    working_until__isnull=True,
-                    stop_at_closing=False,
-                    declared=False,
-                ),
-            ),
-        ]
+        constraints = [*InFolder.Meta.constraints, *BY_KIND]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **(kwargs if args else {"kind": self.KIND} | kwargs))
@@ -309,6 +229,12 @@ class Trigger(InFolder):
         """Pause all holds the runs before this Unix time. It has passed if a pause has only just ended."""
         return max(self.folder.pause_holds_before, self.folder.tenant.pause_holds_before)
 
+    def fill_in_zone(self, tenant: Tenant) -> None:
+        """Default its zone to the calendar's or the tenant's, and read a naive `disable_at` in its zone."""
+        self.timezone = self.timezone or (self.calendar or tenant).zone
+        if self.disable_at and self.disable_at.tzinfo is None:
+            self.disable_at = self.disable_at.replace(tzinfo=self.timezone)
+
     def matching_robots(self) -> models.QuerySet[Robot]:
         """The robots that may run its jobs, whether or not they are connected or free."""
         robots = robots_for(self.folder_id, self.process.environment_id, self.aim)
@@ -339,11 +265,3 @@ class QueueTrigger(Trigger):
     class Meta:
         proxy = True
         verbose_name = _("queue trigger")
-
-
-class PackageRequirements(Process):
-    """A process, as the page that adds its declared trigger sees it."""
-
-    class Meta:
-        proxy = True
-        verbose_name = verbose_name_plural = _("package requirements")

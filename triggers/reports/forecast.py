@@ -58,8 +58,9 @@ def forecast(
     dates = [first_day + timedelta(n) for n in range(days + 1)]
     # A day holds the instants after its first edge, up to and including its second.
     edges = [at_local(zone, day).timestamp() - 1 for day in dates]
-    scheduled = [kind.name for kind in kinds.every() if kind.has_schedule]
-    live = triggers.filter(kind__in=scheduled, enabled=True, error="").select_related("crontab")
+    live = triggers.filter(kind__in=kinds.names_with_schedule(), enabled=True, error="").select_related(
+        "crontab"
+    )
     named = CalendarDay.objects.filter(
         calendar__in=live.values("calendar"), date__range=(dates[0] - ZONES_APART, dates[-1] + ZONES_APART)
     )

@@ -17,12 +17,11 @@ from triggers import kinds, zone_changes
 from triggers.engine import loading
 from triggers.findings import CalendarEdit, Shift
 from triggers.models import Trigger
+from triggers.models.trigger import SCHEDULE_FIELDS
 from triggers.reports import calendar_effects
 from triggers.reports.calendar_effects import SHIFTS_LISTED, TriggerEffects
 from triggers.schedule import Schedule, Span
 from triggers.schedule.progress import Progress
-
-OF_THE_SCHEDULE = {"calendar", "on_non_working_day", "working_day_of_month", "cron", "timezone", "disable_at"}
 
 
 @receiver(effects_wanted)
@@ -49,7 +48,7 @@ def _of_new_settings(ids: list[int], values: dict[str, Any]) -> Iterator[Trigger
     known: dict[object, list[Shift]] = {}  # Many triggers share a schedule.
     for old in loading.load(ids):
         new, kind = copy(old), kinds.of(old)
-        for name in OF_THE_SCHEDULE & values.keys():
+        for name in values.keys() & SCHEDULE_FIELDS:
             setattr(new, name, values[name])
         if old.error or not values.get("enabled", old.enabled):
             continue

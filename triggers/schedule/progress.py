@@ -112,6 +112,11 @@ def preview(schedule: Schedule, after: datetime, count: int) -> list[datetime]:
     return [run.at for run in islice(Progress.starting(schedule, after).runs(schedule), count)]
 
 
+def runs_from(schedule: Schedule, start: datetime) -> Iterator[Run]:
+    """The runs at `start`, which is a whole second, and after it."""
+    return Progress.starting(schedule, start - timedelta(seconds=1)).runs(schedule)
+
+
 def _earliest(spans: Iterator[Span]) -> Span | None:
     first = next(spans, None)
     if first is None:

@@ -25,13 +25,14 @@ from triggers.admin.target_form import TargetForm
 from triggers.cron import builder
 from triggers.cron.builder import Frequency, Recipe
 from triggers.models import TimeTrigger, Trigger
+from triggers.models.trigger import SCHEDULE_FIELDS
 from triggers.reports.upcoming import upcoming
 from triggers.schedule import describe
 from triggers.time import past_runs
 from triggers.time.kind import kind
 
 PARTS = list(dict.fromkeys(part for parts in builder.PARTS.values() for part in parts))
-SCHEDULE_FIELDS = ("frequency", *PARTS, "working_day", "working_day_of_month")
+BUILDER_FIELDS = ("frequency", *PARTS, "working_day", "working_day_of_month")
 WEEK = [((day + 1) % 7 + 1, name) for day, name in WEEKDAYS_ABBR.items()]  # in Quartz's numbers
 
 
@@ -53,15 +54,8 @@ def _working_days() -> list[tuple[int, Any]]:
 
 
 class TimeTriggerForm(TargetForm):
-    PREVIEW_FIELDS = (
-        "cron",
-        "timezone",
-        "calendar",
-        "on_non_working_day",
-        "working_day_of_month",
-        "disable_at",
-    )
-    PREVIEW_ALSO_NEEDS = SCHEDULE_FIELDS
+    PREVIEW_FIELDS = SCHEDULE_FIELDS
+    PREVIEW_ALSO_NEEDS = BUILDER_FIELDS
     APPLIES_WHEN = {
         **TargetForm.APPLIES_WHEN,
         **{part: _frequencies_with(part) for part in PARTS},
@@ -117,7 +111,7 @@ class TimeTriggerForm(TargetForm):
         self.initial.update(asdict(recipe), at=f"{recipe.at:%H:%M}", working_day=nth or 1)
 
     def preview(self, draft: Trigger) -> dict[str, Any]:
-        _complete(draft)
+        draft.fill_in_zone(self.actor.tenant)
         return {"entries": upcoming(draft, clock.now())}
 
     def clean_at(self) -> Any:
@@ -127,7 +121,7 @@ class TimeTriggerForm(TargetForm):
 
     def clean(self) -> dict[str, Any]:
         data = super().clean()
-        if not self.errors.keys() & set(SCHEDULE_FIELDS):
+        if not self.errors.keys() & set(BUILDER_FIELDS):
             frequency = data["frequency"]
             recipe = Recipe(frequency, **{part: data[part] for part in builder.PARTS[frequency]})
             data["cron"] = recipe.expression()
@@ -144,23 +138,17 @@ class TimeTriggerForm(TargetForm):
 
     def _warn_of_past_runs(self) -> None:
         """The side panel shows the warning, and sends it back. Unless it has, the first Save only warns."""
-        if self.errors.keys() & {*self.PREVIEW_FIELDS, *SCHEDULE_FIELDS}:
+        if self.errors.keys() & {*self.PREVIEW_FIELDS, *BUILDER_FIELDS}:
             return
         draft = copy(self.instance)
         for name in self.PREVIEW_FIELDS:
             setattr(draft, name, self.cleaned_data.get(name))
-        draft.timezone = draft.timezone or (draft.calendar or self.actor.tenant).zone
-        _complete(draft)
+        draft.fill_in_zone(self.actor.tenant)
         with suppress(ValidationError):  # The editor says what is wrong with a schedule.
             if lost := past_runs.find(self.instance, draft.schedule, clock.now()):
                 self.past_runs_warning = past_runs.warning(lost, draft)
         if self.past_runs_warning and self.past_runs_warning not in self.data.getlist("warned"):
             self.add_error(None, _("%s Nothing was saved. Save again to go ahead.") % self.past_runs_warning)
-
-
-def _complete(draft: Trigger) -> None:
-    if draft.disable_at and draft.disable_at.tzinfo is None:
-        draft.disable_at = draft.disable_at.replace(tzinfo=draft.timezone)
 
 
 @admin.register(TimeTrigger)

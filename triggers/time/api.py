@@ -14,7 +14,7 @@ from triggers.api.backfills import BackfillPreviewSerializer, BackfillSerializer
 from triggers.api.serializers import TriggerSerializer
 from triggers.api.triggers import FILTERS, SHOWN_WITH, TriggerViewSet, cloned_as
 from triggers.models import TimeTrigger
-from triggers.time import backfill
+from triggers.time import backfill, backfill_plan
 from triggers.time.kind import kind
 
 
@@ -49,7 +49,7 @@ class TimeTriggerViewSet(TriggerViewSet):
         actor = self.actor.because(asked.pop("reason"))
         if not asked.pop("dry_run"):
             return self.show(backfill.start(actor, trigger, **asked), BackfillSerializer, HTTP_201_CREATED)
-        plan = backfill.plan(trigger, asked["date_from"], asked["date_to"], rerun=asked["rerun"])
+        plan = backfill_plan.plan(trigger, asked["date_from"], asked["date_to"], rerun=asked["rerun"])
         preview = {
             "occurrences": [each.scheduled_for for each in plan.to_run],
             "left_out": [each.scheduled_for for each in plan.occurrences if each.left_out],

@@ -4,10 +4,9 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date
 from functools import partial
-from itertools import islice, takewhile
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -24,35 +23,15 @@ from jobs.models import JobState, StopStrategy
 from tenants import audit, clock, sweeps
 from tenants.access.actor import Actor
 from tenants.access.rights import Right
-from triggers.cron.fields import YEAR
 from triggers.engine import held_up, history, loading
 from triggers.engine.orders import order_for, runs_at_once
 from triggers.engine.starting import firing_of
 from triggers.models import Backfill, BackfillState, Cause, Overlap, Run, RunState, Trigger
-from triggers.models.backfill import MAX_OCCURRENCES
 from triggers.runs.settling import runs_ended
-from triggers.schedule.progress import Progress
-from triggers.schedule.wall_clock import at_local, instant
+from triggers.schedule.wall_clock import instant
+from triggers.time.backfill_plan import is_left_out, plan, run_states
 
 logger = logging.getLogger(__name__)
-
-
-class Occurrence(NamedTuple):
-    scheduled_for: datetime
-    key: str
-    due_at: datetime
-    state: str  # of its runs so far, or empty if it has had none
-    left_out: bool
-
-
-@dataclass(frozen=True)
-class Plan:
-    occurrences: list[Occurrence]
-    warnings: list[str]
-
-    @property
-    def to_run(self) -> list[Occurrence]:
-        return [each for each in self.occurrences if not each.left_out]
 
 
 @dataclass(frozen=True)
@@ -65,27 +44,6 @@ class BackfillProgress:
     @property
     def done(self) -> int:
         return self.succeeded + self.failed
-
-
-def plan(trigger: Trigger, date_from: date, date_to: date, *, rerun: bool = False) -> Plan:
-    """The runs that its present schedule and calendar put on these dates, up to now. It changes nothing."""
-    now, schedule = clock.now(), trigger.schedule
-    _check_dates(date_from, date_to, trigger.local_date(now))
-    start, end = (at_local(trigger.timezone, day) for day in (date_from, date_to + timedelta(1)))
-    every = Progress.starting(schedule, start - timedelta(seconds=1)).runs(schedule)
-    runs = list(islice(takewhile(lambda run: run.at < min(end, now), every), MAX_OCCURRENCES + 1))
-    if len(runs) > MAX_OCCURRENCES:
-        message = _("These dates have more than 1,000 occurrences, which is the limit. Choose fewer dates.")
-        raise ValidationError({"date_to": message})
-    firsts = {run.at: run.occurrences[0] for run in runs}
-    states = _states(trigger, [each.nominal for each in firsts.values()])
-    occurrences = [
-        Occurrence(
-            each.nominal, each.key, at, states[each.nominal], _is_left_out(states[each.nominal], rerun)
-        )
-        for at, each in firsts.items()
-    ]
-    return Plan(occurrences, _warnings(trigger, start, now))
 
 
 @transaction.atomic
@@ -190,14 +148,14 @@ def _start_next(trigger: Trigger, backfill: Backfill, count: int) -> bool:
     """Returns False if no robot is targeted, so that no job could be made. The occurrences then stay."""
     keys = {instant(nominal): key for nominal, key, _due in backfill.to_do[:count]}
     due = {instant(nominal): instant(at) for nominal, _key, at in backfill.to_do[:count]}
-    states = _states(trigger, list(keys))
+    states = run_states(trigger, list(keys))
     terms = {
         "started_by": backfill.started_by,
         "count_by": CountBy.NONE,
         "catching_up": True,  # so that its jobs leave the pending limit to the live schedule
         "priority": max(1, (trigger.priority or trigger.process.priority) - 1),
     }
-    wanted = {at: key for at, key in keys.items() if not _is_left_out(states[at], backfill.rerun)}
+    wanted = {at: key for at, key in keys.items() if not is_left_out(states[at], backfill.rerun)}
     orders = [
         order_for(
             trigger, scheduled_for=at, run_columns={"backfill_id": backfill.pk, "due_at": due[at]}, **terms
@@ -226,44 +184,3 @@ def _start_next(trigger: Trigger, backfill: Backfill, count: int) -> bool:
 def _end(backfill: Backfill, state: str) -> None:
     backfill.state, backfill.ended_at = state, clock.now()
     backfill.save(update_fields=["state", "ended_at", "cancelled_by"])
-
-
-def _states(trigger: Trigger, instants: list[datetime]) -> dict[datetime | None, str]:
-    """Running counts before succeeded, and that before failed."""
-    runs = Run.objects.filter(trigger_id=trigger.pk, scheduled_for__in=instants)
-    rank = [RunState.FAILED.value, RunState.SUCCEEDED.value, RunState.RUNNING.value].index
-    return defaultdict(
-        str, sorted(runs.values_list("scheduled_for", "state"), key=lambda each: rank(each[1]))
-    )
-
-
-def _is_left_out(state: str, rerun: bool) -> bool:
-    return state == RunState.RUNNING or (state == RunState.SUCCEEDED and not rerun)
-
-
-def _check_dates(date_from: date, date_to: date, today: date) -> None:
-    if date_from.year < YEAR.low:
-        raise ValidationError({"date_from": _("Give a date in 1970 or later.")})
-    if date_to < date_from:
-        raise ValidationError({"date_to": _("The last date is before the first, %s.") % date_from})
-    if date_to > today:
-        message = _("A backfill cannot run the future. In the trigger's time zone, today is %s.")
-        raise ValidationError({"date_to": message % today})
-
-
-def _warnings(trigger: Trigger, start: datetime, now: datetime) -> list[str]:
-    found, days = [], trigger.folder.tenant.retention_days
-    if start < now - timedelta(days=days):
-        message = _("Runs are kept for %d days. An older occurrence is run even if it once succeeded.")
-        found.append(message % days)
-    if trigger.overlap != Overlap.ALLOW:
-        found.append(_("This trigger's runs may not overlap, so they run one at a time."))
-    return [*found, reason] if (reason := why_held(trigger)) else found
-
-
-def why_held(trigger: Trigger) -> str:
-    if trigger.paused:
-        return _("All triggers are paused, so the backfill starts no run until they are resumed.")
-    if not order_for(trigger).aims:
-        return _("None of the robots that the trigger targets may run its process, so the backfill waits.")
-    return ""

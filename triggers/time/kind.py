@@ -16,7 +16,7 @@ from triggers import validation
 from triggers.engine import beat_rows, loading
 from triggers.engine.starting import start_target
 from triggers.findings import CalendarEdit, Finding, Shift
-from triggers.kinds import TriggerKind
+from triggers.kinds import TARGET_FIELDS, TriggerKind
 from triggers.models import Firing, Kind, OnNonWorkingDay, Reminder, TimeTrigger, Trigger
 from triggers.reports.upcoming import upcoming
 from triggers.schedule.describe import describe
@@ -29,16 +29,7 @@ class TimeKind(TriggerKind):
     model = TimeTrigger
     label, add_label, icon = Kind.TIME.label, gettext_lazy("Add time trigger"), "schedule"
 
-    fields = (
-        "cron",
-        "target",
-        "job_count",
-        "robots",
-        "missed_runs",
-        "overlap",
-        "on_non_working_day",
-        "working_day_of_month",
-    )
+    fields = ("cron", *TARGET_FIELDS, "missed_runs", "overlap", "on_non_working_day", "working_day_of_month")
     stored_elsewhere = {"cron": CharField(name="cron")}
     related = ("crontab", "robots__machine", "robots__account")
     counts_jobs_by = (CountBy.PROCESS, CountBy.TRIGGER, CountBy.NONE)

@@ -1,7 +1,7 @@
 """The single occurrences behind a firing that stands for many missed, paused or skipped runs."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import islice
 from zoneinfo import ZoneInfo
 
@@ -12,7 +12,7 @@ from core.errors import Conflict
 from triggers import cron
 from triggers.models import Firing, Trigger
 from triggers.schedule import Schedule
-from triggers.schedule.progress import Progress
+from triggers.schedule.progress import runs_from
 
 
 def occurrences(firing: Firing, positions: range) -> list[datetime]:
@@ -41,4 +41,4 @@ def already_run(trigger: Trigger, instants: Sequence[datetime]) -> set[datetime]
 def _from(firing: Firing, start: datetime) -> Iterator[datetime]:
     """By the schedule that it was recorded under, which the trigger may no longer have."""
     schedule = Schedule(cron.parse(firing.numbers["cron"]), ZoneInfo(firing.numbers["timezone"]))
-    return (run.at for run in Progress.starting(schedule, start - timedelta(seconds=1)).runs(schedule))
+    return (run.at for run in runs_from(schedule, start))

@@ -6,11 +6,10 @@ from django.utils.translation import gettext as _
 from tenants.editing import Edit
 from triggers.engine import beat_rows
 from triggers.models import TimeTrigger, Trigger
+from triggers.models.trigger import WORKING_DAY_FIELDS
 from triggers.schedule.progress import Progress
 from triggers.time import fire, past_runs
 from triggers.validation import only_disables
-
-WORKING_DAY_FIELDS = ("calendar", "on_non_working_day", "working_day_of_month")
 
 
 def check_working_day(number: int | None) -> None:
