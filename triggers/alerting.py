@@ -62,7 +62,7 @@ def _have_fired(alert: Alert) -> bool:
 
 @alerts.is_over(Kind.TRIGGER_UNDECLARED)
 def _has_a_trigger(alert: Alert) -> bool:
-    """Those that it had beside the declared one do not count. The key is that one's id."""
+    """Only a trigger made after the deleted one counts. The alert's key is the deleted trigger's id."""
     newer = Trigger.objects.filter(process=alert.object_id, pk__gt=alert.key)
     return newer.exists() or not Process.objects.filter(pk=alert.object_id).exists()
 

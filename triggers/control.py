@@ -40,7 +40,7 @@ def copy_name(trigger: Trigger) -> str:
 
 @transaction.atomic
 def start_now(actor: Actor, trigger: Trigger) -> Firing:
-    """Launch its target within the job limits, whatever its state or calendar. The schedule is left alone."""
+    """Start the trigger's jobs within their limits, even if it is disabled or the day is non-working."""
     actor.require(Right.OPERATE, trigger)
     locking.lock(trigger)
     firing = kinds.of(trigger).start(trigger, actor.name, clock.now())

@@ -59,7 +59,7 @@ class TriggerEditor(Editor[Trigger]):
         trigger = edit.obj
         if trigger.enabled and edit.changes("enabled"):
             trigger.enabled_at, trigger.disabled_reason = edit.at, ""
-        if trigger.enabled or edit.adding or edit.values.keys() != {"enabled"}:
+        if trigger.enabled or edit.adding or not validation.only_disables(edit):
             beat_rows.store(trigger)
         else:
             beat_rows.disable(trigger)

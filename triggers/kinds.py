@@ -67,7 +67,7 @@ class TriggerKind(ABC):
     model: ClassVar[type[Trigger]]  # a proxy, whose KIND is the value in the `kind` column
     label: ClassVar[Any]
     add_label: ClassVar[Any]
-    add_right: ClassVar[Right] = Right.OPERATE  # which its Add and Clone buttons are shown for
+    add_right: ClassVar[Right] = Right.OPERATE  # the right that shows its Add and Clone buttons
     icon: ClassVar[str]  # the name of a Material Symbol
 
     fields: ClassVar[tuple[str, ...]]  # what can be set beside COMMON_FIELDS; the audit and YAML follow it

@@ -100,5 +100,5 @@ def check_target(edit: Edit[Trigger]) -> None:
 
 
 def only_disables(edit: Edit[Trigger]) -> bool:
-    """Even a broken trigger can be switched off."""
+    """Such an edit skips some checks, so that even a broken trigger can be switched off."""
     return dict(edit.values) == {"enabled": False}

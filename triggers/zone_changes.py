@@ -33,11 +33,12 @@ def following(owner: Calendar | Tenant) -> QuerySet[Trigger]:
 
 
 def outside(zone: ZoneInfo, triggers: Iterable[Trigger]) -> list[Trigger]:
+    """Those of the triggers that are in another zone than this."""
     return [each for each in triggers if not same_zone(each.timezone, zone)]
 
 
 def settled_progress(trigger: Trigger, now: datetime) -> Progress | None:
-    """Saving first settles what is due in the old zone. None if the trigger has no runs to come."""
+    """The trigger's progress once what is due in its present zone has fired. None if it has no runs."""
     if not (trigger.enabled and kinds.of(trigger).has_schedule) or trigger.error:
         return None
     return Progress.from_json(trigger.progress).settle(trigger.schedule, now)[1]

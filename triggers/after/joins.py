@@ -50,6 +50,11 @@ def match_new_arrivals(triggers: Sequence[Trigger], now: datetime) -> None:
 
 
 class Join:
+    """A trigger with several upstreams, which runs once it has a matching run of each.
+
+    A *repeat* is a run made by "Run again from here". It shares its `origin` with the run that it repeats.
+    """
+
     def __init__(self, trigger: Trigger) -> None:
         self._trigger = trigger
         self.upstream_ids = sorted(
@@ -73,7 +78,7 @@ class Join:
         Event.objects.bulk_create([_event(self._trigger.pk, runs, now)], ignore_conflicts=True)
 
     def partners(self, run: Run) -> list[Run]:
-        """This run, and as many of those that it waits with as have come."""
+        """This run, with the matching runs of other upstreams that have arrived so far."""
         if not self._counts(run):
             return []
         chosen = [run]
@@ -99,6 +104,7 @@ class Join:
         return self._trigger.arrivals.filter(due_at__range=(run.due_at - NEARBY, run.due_at + NEARBY))
 
     def _earlier_match(self, run: Run) -> int | None:
+        """The `Arrival.match` in which this run, or a run that it repeats, has already been used."""
         same_time = self._trigger.arrivals.filter(
             used=True, due_at=run.due_at, run__trigger_id=run.trigger_id
         )

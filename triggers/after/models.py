@@ -40,9 +40,9 @@ class Arrival(models.Model):
     trigger = HistoryLink(Trigger, db_index=False, related_name="arrivals")
     run = models.ForeignKey(Run, models.CASCADE, related_name="+")
     due_at = models.DateTimeField()  # of the run
-    examined = models.BooleanField(default=False)  # It has looked for its partners among those before it.
+    examined = models.BooleanField(default=False)  # It has been compared with earlier arrivals.
     used = models.BooleanField(default=False)
-    match = models.BigIntegerField(null=True)  # once used: the same for its partners, and for their repeats
+    match = models.BigIntegerField(null=True)  # shared by the arrivals that were used together
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["trigger", "run"], name="run_arrives_once")]

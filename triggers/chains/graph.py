@@ -45,9 +45,11 @@ class Graph:
         return list(TopologicalSorter(steps).static_order())
 
     def before(self, step: int) -> set[int]:
+        """The steps that this one follows, directly or through others."""
         return _reached(step, self.upstreams)
 
     def behind(self, step: int) -> set[int]:
+        """The steps that follow this one, directly or through others."""
         return _reached(step, self.followers)
 
     def starts_of(self, step: int) -> list[int]:
@@ -64,7 +66,7 @@ class Graph:
 
 
 def name_for(reader: Trigger, other: Trigger) -> str:
-    """For a sentence that everyone who may read the first trigger will see."""
+    """The name of `other` for a message on the page of `reader`. Names in other folders are hidden."""
     return other.name if other.folder_id == reader.folder_id else _("a trigger in another folder")
 
 

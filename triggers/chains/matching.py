@@ -38,7 +38,7 @@ def one_of_each(run: Run, choices: Sequence[Sequence[Run]], zone: ZoneInfo) -> l
 
 
 def _families(choices: list[list[Run]]) -> list[list[list[Run]]]:
-    """Lists that no trigger links are searched apart, or else their combinations would multiply."""
+    """Group the lists whose runs share a trigger. Searching each group alone keeps the combinations few."""
     families: list[tuple[set[int], list[list[Run]]]] = []
     for runs in choices:
         triggers = {trigger for run in runs for trigger in run.lineage}
@@ -50,7 +50,7 @@ def _families(choices: list[list[Run]]) -> list[list[list[Run]]]:
 
 
 def _search(chosen: list[Run], choices: list[list[Run]], zone: ZoneInfo) -> list[Run] | None:
-    """The first candidate may lead nowhere: a step beside it may have failed in that pass."""
+    """Add one run from each list, with backtracking: the first candidate may have no partner later."""
     if not choices:
         return chosen
     first, *others = choices

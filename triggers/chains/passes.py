@@ -19,7 +19,7 @@ def latest_run(graph: Graph, step: int, day: tuple[datetime, datetime] | None) -
 
 
 class Pass:
-    """It grows from one run: back to what led to it, on to what followed, and then to the other starts."""
+    """The runs of one pass, found from one run: its ancestors, its followers, then the other starts."""
 
     def __init__(self, graph: Graph, run: Run | None, day: tuple[datetime, datetime]) -> None:
         self._graph, self._order = graph, graph.in_order()

@@ -16,7 +16,7 @@ from triggers.schedule.wall_clock import at_local
 
 
 def expect(due: Sequence[tuple[Trigger, datetime]]) -> None:
-    """These runs of scheduled triggers are due, whether or not they are made."""
+    """Store the deadlines of these scheduled runs, which are due whether or not they are made."""
     if concerned := _concerned([trigger for trigger, _at in due]):
         chains = Chains(list(concerned.values()))
         _store(
@@ -108,7 +108,7 @@ def _expect_what_is_under_way(trigger: Trigger, now: datetime) -> None:
 
 
 def _expect_behind(begun: Sequence[tuple[Trigger, Run]]) -> None:
-    """For runs that no schedule announced. A step that already waits for such a run is not expected twice."""
+    """Store the later steps' deadlines for runs begun by hand or by an event, unless they have one."""
     chains = Chains([trigger for trigger, _run in begun])
     for trigger, run in begun:
         behind = [each for each in chains.deadlines(trigger, run.due_at) if each.trigger != trigger]
@@ -153,7 +153,7 @@ def _store(deadlines: list[Deadline]) -> None:
 
 
 def _concerned(triggers: Sequence[Trigger]) -> dict[int, Trigger]:
-    """Those with a deadline or a follower. Where there are none, this is all that a firing pays."""
+    """The triggers that have a deadline or a follower. For all others, firing costs only this query."""
     ids = [trigger.pk for trigger in triggers]
     followed = set(_followed(ids=ids)) if triggers else set()
     return {trigger.pk: trigger for trigger in triggers if trigger.has_deadline or trigger.pk in followed}

@@ -26,7 +26,7 @@ def note_those_met(runs: Sequence[Run], **kwargs: Any) -> None:
 
 
 def alert_on_late() -> None:
-    """Also for a run that succeeded after its deadline, and before this came to look."""
+    """Check the deadlines that have passed. A run that succeeded too late raises the alert too."""
     passed = Deadline.objects.filter(checked=False, at__lte=clock.now()).order_by("at")
     sweeps.run(sweeps.Sweep(_("check a deadline"), passed, _check, BATCH))
 

@@ -23,6 +23,8 @@ class Coming(NamedTuple):
 
 
 class Plans:
+    """The expected runs between `start` and `end`, up to `most` for each schedule."""
+
     def __init__(self, situation: Situation, start: datetime, end: datetime, most: int) -> None:
         self.situation, self._start, self._end, self._most = situation, start, end, most
         self._instants = cache(self._instants_of)  # Many triggers share a schedule.

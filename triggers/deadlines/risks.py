@@ -63,7 +63,7 @@ def coming(situation: Situation, trigger: Trigger) -> Iterator[Deadline]:
 
 
 class Watch:
-    """With more deadlines than one pass can look at, the next pass goes on where it stopped."""
+    """Checks the deadlines in batches. When its time is up, the next call goes on where this one stopped."""
 
     def __init__(self) -> None:
         self._last_id = 0

@@ -16,6 +16,7 @@ SECOND = timedelta(seconds=1)
 
 
 def deadline_for(trigger: Trigger, due_at: datetime) -> datetime | None:
+    """When a run that is due at `due_at` must have succeeded. None if the trigger has no deadline."""
     day = trigger.local_date(due_at)
     if not (kinds.of(trigger).has_schedule or trigger.working_days.is_working(day)):
         day = trigger.working_days.nearest(day, 1)  # Its event is kept until then.
@@ -28,7 +29,7 @@ def deadline_for(trigger: Trigger, due_at: datetime) -> datetime | None:
 
 
 class Chains:
-    """Some triggers and all that is chained to them, to tell whose runs each of them makes due."""
+    """Some triggers with their whole chains, loaded in order to work out the deadlines that a run brings."""
 
     def __init__(self, triggers: Sequence[Trigger]) -> None:
         known = {trigger.pk: trigger for trigger in triggers}
@@ -44,7 +45,7 @@ class Chains:
         }
 
     def deadlines(self, start: Trigger, due_at: datetime, *, daily: bool = False) -> Iterator[Deadline]:
-        """Those that a run of `start` brings: its own, and those of the steps behind it."""
+        """The unsaved deadlines that a run of `start` brings: its own, and those of the later steps."""
         for step in map(self.triggers.__getitem__, sorted({start.pk, *self.graph.behind(start.pk)})):
             if not step.enabled or (daily and step.finish_by is None):
                 continue
@@ -53,7 +54,7 @@ class Chains:
                 yield Deadline(trigger=step, lead_id=start.pk, due_at=due_at, at=at)
 
     def leads_of(self, step: Trigger) -> list[Trigger]:
-        """The starts of its chain that make it due: those with a schedule, or else the first of the rest."""
+        """The starts whose runs make this step due: all that have a schedule, or else a single other one."""
         starts = [self.triggers[each] for each in self.graph.starts_of(step.pk)]
         return [each for each in starts if kinds.of(each).has_schedule] or [
             max(starts, key=has_daily_deadline)
@@ -78,6 +79,7 @@ class Chains:
 
 
 def is_due_by_the_clock(trigger: Trigger) -> bool:
+    """Whether the trigger gets its deadline even if no call or file ever comes."""
     lead = Chains([trigger]).leads_of(trigger)[0]
     return kinds.of(lead).has_schedule or has_daily_deadline(lead)
 

@@ -33,7 +33,7 @@ class Pass:
 
 
 class Situation(Chains):
-    """Its cost follows the number of triggers, and not the number of passes that it is asked about."""
+    """Chains as they stand at `now`. What it loads is shared by all the passes that it is asked about."""
 
     def __init__(self, triggers: Sequence[Trigger], now: datetime) -> None:
         super().__init__(triggers)
@@ -41,7 +41,7 @@ class Situation(Chains):
         self._order = {step: place for place, step in enumerate(self.graph.in_order())}
 
     def passes_for(self, deadlines: Sequence[Deadline]) -> list[Pass]:
-        """For each, the steps up to its own."""
+        """For each deadline, its pass from the chain's starts up to the deadline's own step."""
         exact: dict[tuple[int, datetime], list[Run]] = defaultdict(list)
         steps = {
             each.trigger_id: {each.trigger_id, *self.graph.before(each.trigger_id)} for each in deadlines
@@ -121,7 +121,7 @@ class Situation(Chains):
         return partner(list(chosen.values()), candidates, self.triggers[step].timezone)
 
     def _stand_ins(self, step: int, deadline: Deadline) -> list[Run]:
-        """Runs of that date that another start of the chain, a person or an event began."""
+        """The step's other runs on the deadline's date: begun by another start, a person or an event."""
         if self.graph.upstreams[deadline.trigger_id] == set():
             return []
         trigger = self.triggers[deadline.trigger_id]

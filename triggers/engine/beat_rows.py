@@ -28,9 +28,8 @@ def columns_for(expression: str) -> dict[str, str]:
 
 def store(trigger: Trigger) -> None:
     """Make or update the trigger's rows. The caller then saves the trigger."""
-    values = {"enabled": trigger.enabled, "description": trigger.name} | kinds.of(trigger).beat_schedule(
-        trigger
-    )
+    schedule = kinds.of(trigger).beat_schedule(trigger)
+    values = {"enabled": trigger.enabled, "description": trigger.name, **schedule}
     if trigger.task_id:
         PeriodicTask.objects.filter(pk=trigger.task_id).update(**values)
     else:

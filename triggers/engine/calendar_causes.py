@@ -39,7 +39,7 @@ def note_edit(edit: Edit[Trigger]) -> None:
 
 
 def calendar_of(firing: Firing) -> int | None:
-    """The calendar to record it under: its own or, if it has none, the one that its trigger left."""
+    """The calendar to record a firing under: its own or, if it has none, the one that its trigger left."""
     return firing.calendar_id or _former_calendar(firing.trigger)
 
 
@@ -83,9 +83,8 @@ def _days_looked_at(firing: Firing) -> list[date]:
         return [day]
     if not nth:
         ends = day, firing.moved_to or day
-    elif (
-        nth > 0 or firing.outcome == Outcome.SKIPPED
-    ):  # A month that is too short is skipped on its last day.
+    elif nth > 0 or firing.outcome == Outcome.SKIPPED:
+        # A month with too few working days is skipped on its last day.
         ends = day, day.replace(day=1)
     else:
         ends = day, day.replace(day=monthrange(day.year, day.month)[1])

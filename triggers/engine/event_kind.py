@@ -1,4 +1,4 @@
-"""What the kinds of trigger share that have no schedule, and start jobs when something happens."""
+"""The base class for kinds of trigger that have no schedule, and start jobs when something happens."""
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence

@@ -37,7 +37,7 @@ logger = logging.getLogger(__name__)
 
 
 class InboxKind(EventKind):
-    """Its model has `OwnSettings`. Whoever stores an `Event` calls `announce` in the same transaction."""
+    """Its model must have `OwnSettings`. Whoever stores an `Event` calls `announce` in that transaction."""
 
     counts_jobs_by = (CountBy.NONE,)  # No limit on pending jobs may drop an event.
     cause: ClassVar[Cause]
@@ -62,7 +62,7 @@ class InboxKind(EventKind):
         self.start_waiting([trigger], now)
 
     def start_waiting(self, triggers: Sequence[Trigger], now: datetime) -> None:
-        """The caller holds their locks, and saves their state."""
+        """Start the waiting events of these triggers. The caller holds their locks, and saves their state."""
         oldest = _oldest_waiting(ids=[each.pk for each in triggers])
         by_trigger = defaultdict(list)
         for event in oldest[:EVENTS_IN_A_ROUND]:
@@ -77,6 +77,7 @@ class InboxKind(EventKind):
         history.record([*firings, *self.act_on([each for each in free if each[1]], now)])
 
     def act_on(self, work: Sequence[tuple[Trigger, list[Event]]], now: datetime) -> list[Firing]:
+        """Make a run for each event, and return the firings, which are not stored yet."""
         chosen, firings = self._orders(work, now), []
         make_jobs([order for _event, order in chosen])
         for event, order in chosen:
@@ -138,7 +139,7 @@ class InboxKind(EventKind):
 
 
 def announce(kind: InboxKind, trigger_ids: Sequence[int]) -> None:
-    """These triggers have new events. They start them right after the commit, all in one batch."""
+    """Note that these triggers have new events, and start those in one batch right after the commit."""
     if len(trigger_ids) == 1:
         events.remind(trigger_ids[0], kind.cause)
     elif trigger_ids:
@@ -150,7 +151,7 @@ def announce(kind: InboxKind, trigger_ids: Sequence[int]) -> None:
 
 
 def _start_together(kind: InboxKind, trigger_ids: Sequence[int]) -> None:
-    """Whatever this leaves undone keeps its reminder, and so falls to the scheduler."""
+    """If this fails or skips a trigger, the reminder stays, and the scheduler follows it up."""
     try:
         with locking.impatient(), held_up.unless_locked(), transaction.atomic():
             now = clock.now()
@@ -167,6 +168,7 @@ def _start_together(kind: InboxKind, trigger_ids: Sequence[int]) -> None:
 
 
 def _wake(trigger: Trigger, at: datetime | None) -> None:
+    """Have the scheduler look at the trigger no later than `at`."""
     trigger.next_fire_at = min(filter(None, (trigger.next_fire_at, at)), default=None)
 
 

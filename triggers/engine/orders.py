@@ -51,7 +51,7 @@ def runs_at_once(trigger: Trigger) -> int:
 
 
 def _count_by(trigger: Trigger) -> str:
-    """Someone else's pending job must not leave a run stopped for a successor that is never made."""
+    """A trigger that replaces runs counts only its own jobs, or it could stop a run and make no new one."""
     counts_others = trigger.count_jobs_by == CountBy.PROCESS
     return CountBy.TRIGGER if counts_others and trigger.overlap == Overlap.REPLACE else trigger.count_jobs_by
 

@@ -47,7 +47,7 @@ def of_run(trigger: Trigger, run: Run, order: Order, now: datetime, *, late: boo
 
 
 def of_run_not_caught_up(trigger: Trigger, run: Run, why_late: str, now: datetime) -> Firing:
-    """A late run that the pending limit left no room for. It stays missed, so that it can be run by hand."""
+    """The firing of a late run that the pending limit refused. It stays missed, to be run by hand."""
     reason = _("%s It was not caught up, because enough jobs were pending.") % why_late
     return of_run_not_made(trigger, run, Outcome.MISSED, reason, now)
 

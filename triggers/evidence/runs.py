@@ -100,7 +100,7 @@ class Runs:
                 yield row
 
     def _what(self, record: DayRecord, causes: Causes) -> tuple[What | None, dt.date]:
-        """With the day whose being non-working made it so."""
+        """What was unusual about the record, if anything, and the non-working day that caused it."""
         started = self._day_started(record)
         if record.outcome in RAN and causes.of(record.calendar_id, started, record.first_at):
             return What.STARTED, started

@@ -44,7 +44,7 @@ class Scope:
 
 
 def require_access(actor: Actor, calendar_id: int) -> str:
-    """Returns the calendar's name. It may have been deleted."""
+    """Check the actor's rights, and return the name of the calendar, which may have been deleted."""
     if not history.may_rebuild(actor):
         raise PermissionDenied(history.NEEDS_WHOLE_TENANT)
     name = history.known_calendars(actor).get(calendar_id)

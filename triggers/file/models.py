@@ -50,7 +50,7 @@ class FileTrigger(OwnSettings, Trigger):
 
 
 class SeenFile(models.Model):
-    """It has no retention, because the file may lie in its folder for years."""
+    """A file that must not start a job again. Rows never expire: a file may lie in its folder for years."""
 
     trigger = HistoryLink(Trigger, db_index=False, related_name="seen_files")
     key = models.CharField(max_length=64)  # of its host, path, size and time

@@ -77,11 +77,12 @@ def record(trigger: FileTrigger, version: str, look: Look) -> bool | None:
 
 
 def version_of(settings: FileSettings) -> str:
+    """Names the settings that an agent looks under, so that a report under earlier ones can be ignored."""
     return f"{settings.chosen_at.timestamp():.6f} {settings.stable_seconds}"
 
 
 def why_unwatched(trigger: Any, now: datetime) -> str:
-    """Empty while an agent looks at the folder, whatever it finds."""
+    """Why no agent is looking at the trigger's folder. Empty if one is, even if it reports a problem."""
     looked_at = trigger.file_settings.looked_at
     robots = Robot.objects.filter(machine=trigger.machine_id, hostname__iexact=trigger.hostname)
     robots = robots.filter(account=trigger.account_id) if trigger.account_id else robots
@@ -103,7 +104,7 @@ def why_unwatched(trigger: Any, now: datetime) -> str:
 
 
 def alert_on_unwatched() -> None:
-    """An agent cannot report while the web server is down, so that time does not count."""
+    """Alert on folders that no agent has reported on. Time in which the web server was down is excused."""
     web, since = heartbeats.alive(heartbeats.WEB), clock.now() - UNWATCHED_AFTER
     if web is None or web.up_since > since:
         return

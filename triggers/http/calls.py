@@ -1,4 +1,4 @@
-"""Taking a call that has proved itself, and telling what became of it."""
+"""Accepting an authenticated call to an API trigger, and telling the caller what became of it."""
 
 import hashlib
 import json
@@ -35,7 +35,7 @@ CALLS_KEPT = 100
 LONGEST_WAIT = 30  # seconds
 LOOK_EVERY = 0.1
 # Each caller that waits holds a thread, so more of them would starve the pages. The others get their 202.
-_seats = threading.BoundedSemaphore(8)
+_waiting_callers = threading.BoundedSemaphore(8)
 
 DELIVERY_HEADERS: dict[str, str] = {Auth.GITHUB: "X-GitHub-Delivery", Auth.STANDARD_WEBHOOKS: "webhook-id"}
 
@@ -98,7 +98,7 @@ def take(trigger: ApiTrigger, headers: Mapping[str, str], values: dict[str, Any]
 
 
 def log(trigger: ApiTrigger, status: int, note: str, event: Event | None = None) -> None:
-    """Its failure must not reach the caller, who would repeat a call that has been taken."""
+    """Add to the list of calls. A failure here is only logged, or the caller would repeat a taken call."""
     try:
         with transaction.atomic():
             Call.objects.create(trigger=trigger, at=clock.now(), status=status, note=note[:500], event=event)
@@ -138,7 +138,7 @@ def is_over(result: Mapping[str, Any]) -> bool:
 
 def wait_for(event: Event, seconds: float) -> dict[str, Any]:
     """Its result once it is over, or else when the time is up."""
-    if not (seconds and _seats.acquire(timeout=min(seconds, 1))):
+    if not (seconds and _waiting_callers.acquire(timeout=min(seconds, 1))):
         return result_of(event)
     try:
         stop = time.monotonic() + seconds
@@ -148,10 +148,11 @@ def wait_for(event: Event, seconds: float) -> dict[str, Any]:
             time.sleep(LOOK_EVERY)
         return result
     finally:
-        _seats.release()
+        _waiting_callers.release()
 
 
 def _repeat_mark(trigger: ApiTrigger, headers: Mapping[str, str], values: dict[str, Any]) -> str:
+    """The text by which a repeat of this call is recognised. Empty if the call carries none."""
     found = values.get(trigger.repeat_field) if trigger.repeat_field else None
     if found is None and trigger.repeat_field:
         found = values

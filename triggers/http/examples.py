@@ -27,7 +27,7 @@ LINES: dict[str, str] = {
 
 
 def curl_line(request: HttpRequest, trigger: Any, secret: str = "") -> str:
-    """Without `secret`, it takes that from the shell's variable SECRET."""
+    """A shell command that calls the trigger. Without `secret`, it reads the variable SECRET."""
     url = request.build_absolute_uri(reverse("api-trigger", args=[trigger.key]))
     variables = f"SECRET={shlex.quote(secret)} " * bool(secret) + """BODY='{"name": "value"}'"""
     call = LINES[trigger.api_settings.auth].format(url=url, json='-H "Content-Type: application/json"')

@@ -12,7 +12,7 @@ STALE_AFTER = 5 * 60  # seconds
 
 
 def refusal_of_secret(secret: str, given: str) -> str:
-    """Like the functions below, it returns why the call is refused, or nothing."""
+    """Why the call is refused, or an empty string if it is accepted. The functions below do likewise."""
     if not given:
         return _("The call has no secret.")
     return "" if _same(secret, given) else _("The secret is wrong.")

@@ -23,7 +23,7 @@ SHORTEST, LONGEST = 16, 500
 
 
 def renew(trigger: ApiTrigger, secret: str = "") -> None:
-    """The trigger carries the new secret as `secret`, to be shown once. The caller saves its settings."""
+    """Give the trigger a new secret, kept in `trigger.secret` to be shown once. The caller saves it."""
     # Letters and digits, in fours, are valid both in a URL and as Base64. So it serves every kind of proof.
     secret = secret or f"whsec_{get_random_string(44)}"
     check(trigger.auth, secret, "secret")

@@ -31,7 +31,7 @@ class NoKey(exceptions.APIException):
 
 
 class CallView(APIView):
-    """A refusal is put into the list of calls of `trigger`, once that is known."""
+    """The base of the routes for callers. Once `trigger` is set, a refusal goes into its list of calls."""
 
     authentication_classes: Any = ()
     permission_classes: Any = ()
@@ -73,9 +73,8 @@ class Hook(CallView):
         if refusal := self._refusal(trigger, secret, body):
             raise exceptions.AuthenticationFailed(refusal)
         if trigger.auth == Auth.GITHUB and request.headers.get("X-GitHub-Event") == "ping":
-            calls.log(
-                trigger, status.HTTP_200_OK, note := _("GitHub's test of the webhook, which starts nothing.")
-            )
+            note = _("GitHub's test of the webhook, which starts nothing.")
+            calls.log(trigger, status.HTTP_200_OK, note)
             return Response({"detail": note})
         seconds = _wait_of(request)
         taken = self.take(trigger, calls.parse(body))
@@ -109,7 +108,7 @@ class Hook(CallView):
 
 
 class Result(CallView):
-    """Its address cannot be guessed, and was given to the caller alone."""
+    """Needs no secret, because its address cannot be guessed and was given to the caller alone."""
 
     def get(self, request: Request, call: UUID) -> Response:
         event = _found(Event.objects.defer("arguments").filter(public_id=call), _("There is no such call."))

@@ -58,7 +58,7 @@ def in_force(tenant_ids: Collection[int], now: datetime, **kwargs: Any) -> list[
 
 
 def alert_on_unreadable() -> None:
-    """Such a window holds its jobs until someone mends it, so someone must be told."""
+    """A window whose schedule cannot be read holds its jobs until it is mended, so someone must be told."""
     now = clock.now()
     for window in _not_over(now=now):
         try:

@@ -89,7 +89,7 @@ def _check_repeating(window: MaintenanceWindow) -> None:
 
 
 def _lock_scope(edit: Edit[MaintenanceWindow]) -> None:
-    """A deletion that has already looked for windows would take the new link with it, unnoticed."""
+    """Lock what is being added to the window, or deleting it at this moment would drop the link unnoticed."""
     for scope in MaintenanceWindow.SCOPES:
         if added := set(edit.value(scope)) - set(edit.before.get(scope, ())):
             rows = type(next(iter(added))).objects.filter(pk__in=[each.pk for each in added])

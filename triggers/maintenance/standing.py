@@ -25,7 +25,7 @@ class Standing:
 
     @property
     def warning(self) -> str:
-        """What its author is unlikely to have meant."""
+        """A sentence if the window is broken, over or endless, which its author is unlikely to have meant."""
         if self.unreadable:
             return why_unreadable(self.window.name)
         if self.period is None:

@@ -13,7 +13,7 @@ class Deadline(Scoped):
     folder_path = "trigger__folder"
 
     trigger = HistoryLink(Trigger, db_index=False, related_name="deadlines")
-    lead_id = models.BigIntegerField()  # the trigger, at the start of its chain, that made it due
+    lead_id = models.BigIntegerField()  # the start of its chain whose run made this one due
     due_at = models.DateTimeField(_("due"))
     at = models.DateTimeField(_("deadline"))
     run_id = models.BigIntegerField(null=True)

@@ -10,7 +10,7 @@ class Event(models.Model):
     """Something that calls for one run: the end of upstream runs, a call, or a file."""
 
     trigger = HistoryLink(Trigger, db_index=False, related_name="events")
-    key = models.CharField(max_length=64)  # A repeat of the event has the same.
+    key = models.CharField(max_length=64)  # A repeat of the event has the same key, so it is stored once.
     public_id = models.UUIDField(default=uuid.uuid4, unique=True)  # by which a caller asks about it
     arguments = models.JSONField(default=dict)  # emptied once its jobs have them
     reference = models.CharField(max_length=200, blank=True)  # for the item that it adds

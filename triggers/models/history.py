@@ -50,7 +50,7 @@ class Cause(models.TextChoices):
 
 
 class Firing(Scoped):
-    """One decision or, when no job was made, a run of like decisions on one date."""
+    """One decision of a trigger. Consecutive like decisions of one date that made no job share a row."""
 
     tenant_path = "trigger__folder__tenant"
     folder_path = "trigger__folder"

@@ -19,7 +19,7 @@ class OwnSettings:
             return self._meta.get_field(self.SETTINGS).related_model(trigger=self)
 
     def save_settings(self: Any, *columns: str) -> None:
-        """Without the row's other columns, which may be state that has changed since it was read."""
+        """Save only these columns: the others may hold state that has changed since the row was read."""
         row = self.settings
         row.trigger = self
         row.save(update_fields=None if row._state.adding else columns)

@@ -91,7 +91,7 @@ class Run(Scoped):
 
     @property
     def origin(self) -> int:
-        """The run that first began its pass. Two runs of a trigger share it only if one repeats the other."""
+        """The id of the run that first began this pass. A repeat keeps the origin of what it repeats."""
         return self.origin_id or self.pk
 
     @property

@@ -226,7 +226,10 @@ class Trigger(InFolder):
 
     @property
     def paused_before(self) -> float:
-        """Pause all holds the runs before this Unix time. It has passed if a pause has only just ended."""
+        """The Unix time before which Pause all holds its runs: -inf with no pause, inf if it has no end.
+
+        It lies in the past when a pause has reached its end time and is not cleared away yet.
+        """
         return max(self.folder.pause_holds_before, self.folder.tenant.pause_holds_before)
 
     def fill_in_zone(self, tenant: Tenant) -> None:

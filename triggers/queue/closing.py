@@ -22,7 +22,7 @@ BATCH = 50
 
 
 def stop_jobs_at_closing() -> None:
-    """A job that someone started after closing goes on, and so does the wait of a suspended one."""
+    """Jobs that were started after closing, and suspended jobs, are left alone."""
     now = clock.now()
     jobs = open_jobs().filter(stop_strategy="").exclude(state=JobState.SUSPENDED)
     triggers = QueueTrigger.objects.filter(stop_at_closing=True, pk__in=jobs.values("trigger_id"))

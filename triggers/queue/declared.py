@@ -38,7 +38,7 @@ def queue_of(process: Process) -> Queue | None:
 
 @transaction.atomic
 def add_trigger(actor: Actor, process: Process) -> Trigger:
-    """For the Package requirements page alone."""
+    """Create the trigger that the process's package declares. The Package requirements page calls this."""
     locking.lock(actor.tenant)  # as a change of version does
     process.refresh_from_db()
     if trigger_of(process):
@@ -50,7 +50,7 @@ def add_trigger(actor: Actor, process: Process) -> Trigger:
 
 
 def check(edit: Edit[Trigger]) -> None:
-    """What the manifest sets can be changed by a manifest only, and no other form makes its trigger."""
+    """Refuse a change to what the manifest sets, and a hand-made trigger in place of the declared one."""
     trigger = edit.obj
     if trigger.declared:
         changed = [name for name in SET_BY_PACKAGE if edit.changes(name)]

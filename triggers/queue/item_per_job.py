@@ -37,7 +37,7 @@ def hand_item(job: Job, briefing: dict[str, Any], **kwargs: Any) -> None:
 
 @receiver(job_never_ran)
 def take_item_back(job: Job, **kwargs: Any) -> None:
-    """Or a version that cannot be installed would abandon the whole queue, item by item."""
+    """Return the item of a job that never ran, or a package that will not install would drain the queue."""
     for item in locking.locked(job.items.filter(status=ItemStatus.IN_PROGRESS)):
         item.status, item.job, item.started_at = ItemStatus.NEW, None, None
         item.save(update_fields=["status", "job", "started_at"])

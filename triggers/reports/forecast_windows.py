@@ -37,6 +37,8 @@ class WindowDay:
 
 
 class Windows:
+    """The maintenance windows that are not over, loaded once to be asked about many triggers."""
+
     def __init__(self, windows: QuerySet[MaintenanceWindow], now: datetime) -> None:
         self._now = now
         # One that cannot be read has no times to show. The banner tells of it.

@@ -14,7 +14,7 @@ ROBOTS_NAMED = 3
 
 
 def warnings_for(trigger: Trigger) -> list[str]:
-    """All of them, for a trigger that is saved. Those about an edit are on the instance that it saved."""
+    """All warnings about a saved trigger. The editor leaves those about an edit in `edit_warnings`."""
     of_edit = getattr(trigger, "edit_warnings", [])
     return [
         *of_edit,
@@ -37,7 +37,7 @@ def about_runtimes(trigger: Trigger) -> list[str]:
 
 
 def about_robots(robots: Iterable[Robot]) -> list[str]:
-    """For robots that jobs have to wait for."""
+    """Warn of those among these robots whose machine has no runtimes."""
     stuck = [robot for robot in robots if robot.machine.runtimes == 0]
     message = _("Machine %(machine)s has no runtimes, so jobs for %(robot)s will stay pending.")
     found = [message % {"machine": robot.machine, "robot": robot} for robot in stuck[:ROBOTS_NAMED]]

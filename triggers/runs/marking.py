@@ -1,4 +1,4 @@
-"""An operator's word that a failed run's work is done."""
+"""Marking a failed run as done, when an operator has seen to its work in some other way."""
 
 from typing import Any
 

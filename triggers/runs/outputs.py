@@ -20,7 +20,7 @@ class TooMuch(Exception):
 
 
 def outputs_of(run_id: int, most_bytes: int = MOST_BYTES) -> list[dict[str, Any]]:
-    """For each job of the run, those of its last successful attempt, or else of its last."""
+    """The output arguments of each job of the run: of its last successful attempt, or else of its last."""
     jobs = Job.objects.filter(trigger_run_id=run_id).order_by("pk")
     chosen: dict[int, dict[str, Any]] = {}
     succeeded, size = set(), 0

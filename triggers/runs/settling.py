@@ -39,13 +39,13 @@ def reopen_run_of(job: Job, **kwargs: Any) -> None:
 
 
 def settle_idle_runs() -> None:
-    """A run can outlast its jobs: a queue trigger's waits for items, which anyone may finish or delete."""
+    """Judge open runs that have no open job. A queue trigger's run may be waiting for its items."""
     idle = Run.objects.filter(~_HAS_OPEN_JOB, ended_at=None).order_by("pk")
     sweeps.run(sweeps.Sweep(_("end a run"), idle, settle, batch=50))
 
 
 def settle(runs: Sequence[Run]) -> None:
-    """The caller holds the locks of these runs."""
+    """Judge these runs, store their states, and send `runs_ended`. The caller holds their locks."""
     verdicts = dict.fromkeys(_with_open_jobs(ids=[run.pk for run in runs]), Verdict(RunState.RUNNING))
     for kind, alike in groupby(sorted((run for run in runs if run.pk not in verdicts), key=_kind), _kind):
         verdicts |= kinds.named(kind).judge(list(alike))

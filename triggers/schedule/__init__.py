@@ -1,6 +1,9 @@
 """When a time trigger runs: its cron expression, in its zone, under its calendar.
 
-Occurrences come a day at a time, as spans that are searched rather than listed, so that the cost follows
+An *occurrence* is one date and time that the expression names; that is its *nominal* time. A calendar may
+skip it, or move it to another day. Occurrences that land on the same instant make one *run*.
+
+Occurrences come a day at a time, as *spans* that are searched rather than listed, so that the cost follows
 the number of days and not the number of runs.
 """
 
@@ -26,8 +29,10 @@ MOMENT = timedelta(milliseconds=1)
 
 
 class Slot(NamedTuple):
+    """The times of one occurrence. Instants are Unix seconds."""
+
     mark: int  # names the occurrence within its period, whatever the calendar says
-    nominal: int  # the instant that the job is told
+    nominal: int  # the time that the expression names, which the job gets as `scheduled_for`
     at: int  # when it runs, or is skipped
 
 

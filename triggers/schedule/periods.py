@@ -38,7 +38,7 @@ class Once:
 
 
 class Repeating:
-    """It begins when a time trigger with this schedule would run, and lasts so many elapsed seconds."""
+    """A window that opens whenever its schedule has a run, and lasts `seconds` of elapsed time."""
 
     def __init__(self, schedule: Schedule, seconds: int) -> None:
         self._schedule, self._seconds = schedule, seconds

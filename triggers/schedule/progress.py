@@ -38,7 +38,7 @@ class Progress:
         return cls(since).passing(schedule, now)
 
     def passing(self, schedule: Schedule, now: datetime) -> "Progress":
-        """Give up, unrecorded, whatever would have run by now: an edit never fires the past."""
+        """The progress with all that is due by `now` dropped, unrecorded: an edit never fires the past."""
         # In another zone it may still be yesterday.
         since = min(self.since, now.astimezone(schedule.zone).date())
         return Progress(since, self.done).settle(schedule, now)[1]
@@ -62,6 +62,7 @@ class Progress:
         return Progress(self.since, done)
 
     def open_spans(self, schedule: Schedule, *, with_skipped: bool = True) -> Iterator[Span]:
+        """The occurrences that are not settled yet, in order."""
         for span in schedule.spans(self.since, with_skipped=with_skipped):
             rest = span.split(self.done[span.period], by="mark")[1] if span.period in self.done else span
             if rest:
@@ -102,6 +103,8 @@ class Progress:
 
 @dataclass(frozen=True)
 class Cursor:
+    """What a trigger stores about its place in its schedule."""
+
     progress: Progress
     next_decision: datetime | None  # when something is next run or skipped, or else the schedule ends
     next_run: datetime | None

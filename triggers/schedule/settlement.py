@@ -13,8 +13,10 @@ CATCH_UP = {"skip": 0, "run_once": 1, "run_all": 100}
 
 @dataclass(frozen=True)
 class Terms:
+    """The time, and the trigger's policies, by which due occurrences are sorted."""
+
     horizon: datetime  # what is due by then is settled
-    late_before: float
+    late_before: float  # a Unix time; what was due before it is late
     catch_up: int  # how many of the latest missed runs are made
     paused: bool
     most_late: int | None = None  # how many late runs, and how many timely ones, fit in one transaction

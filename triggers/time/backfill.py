@@ -1,4 +1,4 @@
-"""Running a time trigger for past dates: oldest first, a few at a time, and behind its live schedule."""
+"""Running a time trigger for past dates: oldest first, a few at a time, and at a lower priority."""
 
 import logging
 from collections import Counter, defaultdict
@@ -60,11 +60,8 @@ def start(
     to_do = [(each.scheduled_for.timestamp(), each.key, each.due_at.timestamp()) for each in planned.to_run]
     asked = {"date_from": date_from, "date_to": date_to, "at_once": at_once, "rerun": rerun}
     backfill = Backfill(trigger=trigger, started_by=actor.name, created_at=clock.now(), **asked)
-    backfill.to_do, backfill.total, backfill.left_out = (
-        to_do,
-        len(to_do),
-        len(planned.occurrences) - len(to_do),
-    )
+    backfill.to_do, backfill.total = to_do, len(to_do)
+    backfill.left_out = len(planned.occurrences) - len(to_do)
     backfill.clean_fields(exclude=["to_do", "ended_at"])
     backfill.save()
     facts = asked | {"date_from": str(date_from), "date_to": str(date_to), "occurrences": backfill.total}
@@ -75,7 +72,7 @@ def start(
 
 @transaction.atomic
 def cancel(actor: Actor, backfill: Backfill) -> None:
-    """Its pending jobs are stopped, and those that are on a robot go on."""
+    """End the backfill. Its pending jobs are stopped, and those that are on a robot go on."""
     actor.require(Right.OPERATE, backfill)
     locking.lock(backfill.trigger)
     locking.lock(backfill)

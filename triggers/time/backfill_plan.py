@@ -56,7 +56,7 @@ def plan(trigger: Trigger, date_from: date, date_to: date, *, rerun: bool = Fals
 
 
 def run_states(trigger: Trigger, instants: list[datetime]) -> dict[datetime | None, str]:
-    """Running counts before succeeded, and that before failed."""
+    """The state of each occurrence. Of several runs, a running one counts first, then a succeeded one."""
     runs = Run.objects.filter(trigger_id=trigger.pk, scheduled_for__in=instants)
     rank = [RunState.FAILED.value, RunState.SUCCEEDED.value, RunState.RUNNING.value].index
     return defaultdict(

@@ -16,13 +16,13 @@ from triggers.schedule.progress import runs_from
 
 
 def occurrences(firing: Firing, positions: range) -> list[datetime]:
-    """Some of the instants that it stands for."""
+    """The nominal times of the occurrences at these positions among those that the firing stands for."""
     assert firing.scheduled_for
     return list(islice(_from(firing, firing.scheduled_for), positions.start, positions.stop))
 
 
 def chosen(firing: Firing, wanted: datetime | None) -> datetime:
-    """The wanted one, if the firing stands for it. By default its last."""
+    """The occurrence to run by hand: `wanted` if the firing stands for it, and by default its last."""
     first, last = firing.scheduled_for, firing.last_scheduled_for
     if not (firing.runnable_by_hand and first and last):
         raise Conflict(_("Only a missed, paused or skipped occurrence of a time trigger can be run by hand."))
@@ -39,6 +39,6 @@ def already_run(trigger: Trigger, instants: Sequence[datetime]) -> set[datetime]
 
 
 def _from(firing: Firing, start: datetime) -> Iterator[datetime]:
-    """By the schedule that it was recorded under, which the trigger may no longer have."""
+    """The occurrences from `start`, by the schedule in the firing. The trigger may have another by now."""
     schedule = Schedule(cron.parse(firing.numbers["cron"]), ZoneInfo(firing.numbers["timezone"]))
     return (run.at for run in runs_from(schedule, start))

@@ -22,18 +22,15 @@ def find(stored: Trigger, new: Schedule, now: datetime) -> list[Span]:
     progress = Progress.from_json(stored.progress)
     if not stored.error:  # The schedule of a broken trigger may be unreadable, and all that it owes is lost.
         old = stored.schedule
-        if (old.cron, old.zone, not old.working_day_of_month) != (
-            new.cron,
-            new.zone,
-            not new.working_day_of_month,
-        ):
+        same_periods = bool(old.working_day_of_month) == bool(new.working_day_of_month)
+        if not (same_periods and old.cron == new.cron and old.zone == new.zone):
             return comparing.put_in_the_past(old, progress, new, now)
         progress = progress.settle(old, now)[1]
     return [span for span in progress.settle(new, now)[0] if not span.skipped]
 
 
 def record(trigger: Trigger, spans: list[Span], now: datetime) -> None:
-    """Leave a firing for them, from which they can be run by hand. The caller holds the trigger's lock."""
+    """Store firings for these lost runs, so that they can be run by hand. The caller holds the lock."""
     why = _("An edit of the trigger moved it to a time that had already passed.")
     outcome, reason = (Outcome.PAUSED, reasons.why_paused()) if trigger.paused else (Outcome.MISSED, why)
     history.record([reasons.of_span(trigger, span, outcome, reason, now) for span in spans])

@@ -28,13 +28,14 @@ def check_cron(edit: Edit[Trigger]) -> None:
 
 
 def only_working_days_change(edit: Edit[Trigger]) -> bool:
-    """The same occurrences then land on other days, and one that lands in the past is recorded as missed."""
+    """Whether the edit keeps the same occurrences, and only moves them to other days."""
     if edit.changes("enabled", "cron", "timezone") or not edit.changes(*WORKING_DAY_FIELDS):
         return False
     return bool(edit.before["working_day_of_month"]) == bool(edit.obj.working_day_of_month)
 
 
 def reschedule(edit: Edit[Trigger]) -> None:
+    """Set the trigger's next run from its new settings, and record any run that the edit put in the past."""
     trigger, schedule = edit.obj, edit.obj.schedule
     now = max(edit.at, trigger.settled_through or edit.at)  # the clock may have been set back
     stored = Progress.from_json(trigger.progress) if trigger.progress else Progress.starting(schedule, now)

@@ -59,7 +59,7 @@ def simulate(
 
 
 def values_of(settings: Settings) -> dict[str, Any]:
-    """Under the names that triggers and the tenant give them."""
+    """The settings under the field names that triggers and the tenant give them."""
     return {
         "scaling": settings.rule,
         "min_items": settings.min_items,
