@@ -51,6 +51,9 @@ COMMON_FIELDS = (
     "finish_within_seconds",
 )
 
+# The fields of the kinds that choose robots for their jobs. `validation.check_target` checks them.
+TARGET_FIELDS = ("target", "job_count", "robots")
+
 Check = Callable[[Edit[Trigger]], None]
 
 
@@ -64,7 +67,7 @@ class TriggerKind(ABC):
     model: ClassVar[type[Trigger]]  # a proxy, whose KIND is the value in the `kind` column
     label: ClassVar[Any]
     add_label: ClassVar[Any]
-    add_right: ClassVar[Right] = Right.OPERATE  # which its Add and Clone buttons are shown for
+    add_right: ClassVar[Right] = Right.OPERATE  # the right that shows its Add and Clone buttons
     icon: ClassVar[str]  # the name of a Material Symbol
 
     fields: ClassVar[tuple[str, ...]]  # what can be set beside COMMON_FIELDS; the audit and YAML follow it
@@ -185,6 +188,10 @@ def of(trigger: Trigger) -> TriggerKind:
 
 def every() -> list[TriggerKind]:
     return [named(name) for name in FOLDERS]
+
+
+def names_with_schedule() -> list[str]:
+    return [kind.name for kind in every() if kind.has_schedule]
 
 
 def ids_by_kind(triggers: QuerySet[Trigger]) -> dict[TriggerKind, list[int]]:

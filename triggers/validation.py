@@ -85,7 +85,7 @@ def _deadline(edit: Edit[Trigger]) -> None:
 
 
 def check_target(edit: Edit[Trigger]) -> None:
-    """For the kinds that have the fields `target`, `job_count` and `robots`."""
+    """For the kinds that have `kinds.TARGET_FIELDS`."""
     trigger, robots = edit.obj, edit.value("robots")
     if trigger.target == Target.SPECIFIC_ROBOTS and not robots:
         raise ValidationError({"robots": _("Choose at least one robot.")})
@@ -100,5 +100,5 @@ def check_target(edit: Edit[Trigger]) -> None:
 
 
 def only_disables(edit: Edit[Trigger]) -> bool:
-    """Even a broken trigger can be switched off."""
+    """Such an edit skips some checks, so that even a broken trigger can be switched off."""
     return dict(edit.values) == {"enabled": False}

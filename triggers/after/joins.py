@@ -4,6 +4,8 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timedelta
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from django.db.models import Q, QuerySet
@@ -48,6 +50,11 @@ def match_new_arrivals(triggers: Sequence[Trigger], now: datetime) -> None:
 
 
 class Join:
+    """A trigger with several upstreams, which runs once it has a matching run of each.
+
+    A *repeat* is a run made by "Run again from here". It shares its `origin` with the run that it repeats.
+    """
+
     def __init__(self, trigger: Trigger) -> None:
         self._trigger = trigger
         self.upstream_ids = sorted(
@@ -66,12 +73,12 @@ class Join:
             return
         # The runs that these repeat have been overtaken, and must not go on waiting for partners.
         alike = (Q(run__trigger_id=run.trigger_id, run__lte=run.pk) & _versions_of(run) for run in runs)
-        unused = self._near(arrival.run).filter(Q(*alike, _connector=Q.OR), used=False)
+        unused = self._near(arrival.run).filter(reduce(or_, alike), used=False)
         unused.update(used=True, match=match or arrival.pk)
         Event.objects.bulk_create([_event(self._trigger.pk, runs, now)], ignore_conflicts=True)
 
     def partners(self, run: Run) -> list[Run]:
-        """This run, and as many of those that it waits with as have come."""
+        """This run, with the matching runs of other upstreams that have arrived so far."""
         if not self._counts(run):
             return []
         chosen = [run]
@@ -97,6 +104,7 @@ class Join:
         return self._trigger.arrivals.filter(due_at__range=(run.due_at - NEARBY, run.due_at + NEARBY))
 
     def _earlier_match(self, run: Run) -> int | None:
+        """The `Arrival.match` in which this run, or a run that it repeats, has already been used."""
         same_time = self._trigger.arrivals.filter(
             used=True, due_at=run.due_at, run__trigger_id=run.trigger_id
         )

@@ -17,9 +17,9 @@ from tenants.audit.search import last_names
 from triggers.evidence.scope import Scope, refuse_if_more
 from triggers.evidence.states import weekday_of
 from triggers.models import DayRecord, Outcome
+from triggers.models.history import RAN
 
 MAX_RECORDS = 200_000
-RAN = (Outcome.STARTED, Outcome.CAUGHT_UP, Outcome.ADDED)
 
 
 class What(TextChoices):
@@ -100,7 +100,7 @@ class Runs:
                 yield row
 
     def _what(self, record: DayRecord, causes: Causes) -> tuple[What | None, dt.date]:
-        """With the day whose being non-working made it so."""
+        """What was unusual about the record, if anything, and the non-working day that caused it."""
         started = self._day_started(record)
         if record.outcome in RAN and causes.of(record.calendar_id, started, record.first_at):
             return What.STARTED, started

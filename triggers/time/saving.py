@@ -6,11 +6,10 @@ from django.utils.translation import gettext as _
 from tenants.editing import Edit
 from triggers.engine import beat_rows
 from triggers.models import TimeTrigger, Trigger
+from triggers.models.trigger import WORKING_DAY_FIELDS
 from triggers.schedule.progress import Progress
 from triggers.time import fire, past_runs
 from triggers.validation import only_disables
-
-WORKING_DAY_FIELDS = ("calendar", "on_non_working_day", "working_day_of_month")
 
 
 def check_working_day(number: int | None) -> None:
@@ -29,13 +28,14 @@ def check_cron(edit: Edit[Trigger]) -> None:
 
 
 def only_working_days_change(edit: Edit[Trigger]) -> bool:
-    """The same occurrences then land on other days, and one that lands in the past is recorded as missed."""
+    """Whether the edit keeps the same occurrences, and only moves them to other days."""
     if edit.changes("enabled", "cron", "timezone") or not edit.changes(*WORKING_DAY_FIELDS):
         return False
     return bool(edit.before["working_day_of_month"]) == bool(edit.obj.working_day_of_month)
 
 
 def reschedule(edit: Edit[Trigger]) -> None:
+    """Set the trigger's next run from its new settings, and record any run that the edit put in the past."""
     trigger, schedule = edit.obj, edit.obj.schedule
     now = max(edit.at, trigger.settled_through or edit.at)  # the clock may have been set back
     stored = Progress.from_json(trigger.progress) if trigger.progress else Progress.starting(schedule, now)
