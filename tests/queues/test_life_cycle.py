@@ -2,7 +2,9 @@ from datetime import timedelta
 
 import pytest
 from django.core.exceptions import PermissionDenied
+from django.db import transaction
 
+from core.db import bulk
 from core.errors import Conflict
 from jobs.job_tokens import actor_for
 from queues import adding, claiming, endings
@@ -165,6 +167,24 @@ def test_a_reference_is_unique_under_concurrent_adds(world):
     rows = [{"content": {}, "reference": str(n)} for n in range(20)]
     together(*[lambda: adding.add_items(world.actor, Queue.objects.get(), rows, "independent")] * 6)
     assert queue.items.count() == 20
+
+
+@pytest.mark.parametrize(
+    ("commit", "stored"),
+    [("all_or_nothing", []), ("stop_on_first_failure", [0, 1, 2, 3, 4]), ("independent", [0, 1, 2, 3, 4, 6])],
+)
+def test_a_bad_item_that_follows_several_statements_of_good_ones(world, monkeypatch, commit, stored):
+    monkeypatch.setattr(bulk, "ROWS_PER_STATEMENT", 2)
+    trigger = world.queue_trigger()
+    rows = [{"content": "bad" if n == 5 else {"n": n}} for n in range(7)]
+    with transaction.atomic():
+        world.queue(name="Made in the same transaction")
+        result = adding.add_items(world.actor, trigger.queue, rows, commit)
+
+    assert [(item.pk, item.content["n"]) for item in QueueItem.objects.order_by("pk")] == [
+        (item.pk, n) for item, n in zip(result.added, stored, strict=True)
+    ]
+    assert (list(result.failed), len(world.jobs(trigger)), Queue.objects.count()) == ([5], bool(stored), 2)
 
 
 def test_a_queue_with_waiting_items_cannot_be_deleted(world):

@@ -25,6 +25,7 @@ SECONDS_AROUND_LOCKS = 2  # in each pass
 REPORT_AFTER = timedelta(seconds=20)
 
 Waiting = set[tuple[int, datetime]]  # triggers' ids, each with the time from which it has been due
+Subject = tuple[type[Process | Trigger], int]  # of an alert: a process, or a trigger that has none
 
 logger = logging.getLogger(__name__)
 
@@ -82,37 +83,42 @@ class Watch:
     """Reports triggers that stay due although the scheduler has done all that it can."""
 
     def __init__(self) -> None:
-        self._by_process: dict[int, tuple[datetime, Waiting]] = {}
+        self._by_subject: dict[Subject, tuple[datetime, Waiting]] = {}
 
     def look(self) -> None:
         """Call it every few seconds, after a pass that left nothing more to do."""
-        now, earlier, self._by_process = clock.now(), self._by_process, {}
-        for process_id, waiting in _waiting_by_process(now).items():
-            since, before = earlier.get(process_id, (now, waiting))
+        now, earlier, self._by_subject = clock.now(), self._by_subject, {}
+        for subject, waiting in _waiting_by_subject(now).items():
+            since, before = earlier.get(subject, (now, waiting))
             if not before <= waiting:  # Another scheduler is working through them.
                 since = now
-            self._by_process[process_id] = since, waiting
+            self._by_subject[subject] = since, waiting
             if now - since >= REPORT_AFTER:
                 with locking.impatient():
-                    _report(process_id, waiting, now)
+                    _report(subject, waiting, now)
 
 
-def _waiting_by_process(now: datetime) -> dict[int, Waiting]:
-    waiting: dict[int, Waiting] = defaultdict(set)
+def _subject(process_id: int | None, trigger_id: int) -> Subject:
+    return (Process, process_id) if process_id else (Trigger, trigger_id)
+
+
+def _waiting_by_subject(now: datetime) -> dict[Subject, Waiting]:
+    waiting: dict[Subject, Waiting] = defaultdict(set)
     due = Trigger.objects.filter(kind__in=Kind.values, next_fire_at__lte=now).order_by()
     for process_id, trigger_id, due_at in due.values_list("process", "pk", "next_fire_at"):
         assert due_at
-        waiting[process_id].add((trigger_id, due_at))
+        waiting[_subject(process_id, trigger_id)].add((trigger_id, due_at))
     overdue = Reminder.objects.filter(overdue_at__lte=now).values_list("trigger_id")
     if reminded := dict(overdue.annotate(Min("overdue_at"))):
         triggers = Trigger.objects.filter(Among("pk", list(reminded)), enabled=True)
         for process_id, trigger_id in triggers.values_list("process", "pk"):
-            waiting[process_id].add((trigger_id, reminded[trigger_id]))
+            waiting[_subject(process_id, trigger_id)].add((trigger_id, reminded[trigger_id]))
     return waiting
 
 
-def _report(process_id: int, waiting: Waiting, now: datetime) -> None:
-    logger.warning("%s triggers of process %s wait for a lock in the database.", len(waiting), process_id)
+def _report(subject: Subject, waiting: Waiting, now: datetime) -> None:
+    model, pk = subject
+    logger.warning("%s triggers wait for a lock in the database (%s %s).", len(waiting), model.__name__, pk)
     # The error shows on the trigger's page, and is given as the cause if a run is missed. Firing clears it.
     reason = _("Another transaction holds a lock that it needs in the database.")
     ids = [trigger_id for trigger_id, _due_at in waiting]
@@ -122,12 +128,17 @@ def _report(process_id: int, waiting: Waiting, now: datetime) -> None:
         Trigger.objects.filter(Among("pk", free)).update(error=reason)
 
     since = min(due_at for _trigger_id, due_at in waiting)
-    message = _(
-        "Triggers of process %(process)s have not been able to fire since %(time)s, because another "
-        "transaction holds a lock in the database. Other triggers are not affected."
-    )
-    if process := Process.objects.select_related("folder__tenant").filter(pk=process_id).first():
-        message %= {"process": process, "time": spell(since, process.folder.tenant.zone)}
-        key = f"{process_id}:{since.timestamp():.0f}"
-        with unless_locked():
-            alerts.report(alerts.Kind.TRIGGER_HELD_UP, key, process, message, once=True)
+    if found := model.objects.select_related("folder__tenant").filter(pk=pk).first():
+        _alert(found, since)
+
+
+def _alert(about: Process | Trigger, since: datetime) -> None:
+    if isinstance(about, Process):
+        key, message = "", _("Triggers of process %(name)s have not been able to fire since %(time)s.")
+    else:
+        key, message = "trigger:", _("Trigger %(name)s has not been able to fire since %(time)s.")
+    message %= {"name": about, "time": spell(since, about.folder.tenant.zone)}
+    message += " " + _("Another transaction holds a lock in the database. Other triggers are not affected.")
+    key += f"{about.pk}:{since.timestamp():.0f}"
+    with unless_locked():
+        alerts.report(alerts.Kind.TRIGGER_HELD_UP, key, about, message, once=True)

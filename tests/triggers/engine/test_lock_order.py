@@ -1,5 +1,6 @@
 """Two transactions that meet at the worst moment. On SQLite they cannot, since a writer holds everything."""
 
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from unittest import mock
@@ -171,6 +172,33 @@ def test_an_item_added_during_an_evaluation_is_served_by_whoever_evaluates(world
         with mock.patch.object(evaluation, "evaluate", overtaken):
             world.add_items(trigger.queue, 1)
     assert len(world.jobs(trigger)) == 1
+
+
+def test_items_that_come_in_a_rush_share_one_evaluation(world, monkeypatch):
+    trigger, evaluate, arrived = world.queue_trigger(min_items=5), evaluation.evaluate, []
+    gathering, all_added = threading.Event(), threading.Event()
+
+    def gather(seconds):
+        gathering.set()
+        assert all_added.wait(30)
+
+    def overtaken(trigger, *arguments):
+        arrived.append(trigger.arrived)
+        evaluate(trigger, *arguments)
+        if len(arrived) == 1:
+            pool.submit(together, add)
+            assert gathering.wait(30)
+
+    def add():
+        world.add_items(trigger.queue, 1)
+
+    monkeypatch.setattr(events, "time", mock.Mock(sleep=gather))
+    monkeypatch.setattr(evaluation, "evaluate", overtaken)
+    with ThreadPoolExecutor(1) as pool:
+        for _add in range(4):
+            add()
+        all_added.set()
+    assert (arrived, len(world.jobs(trigger))) == ([1, 5], 1)
 
 
 def test_a_pause_that_ends_during_an_evaluation_still_wakes_the_trigger(world):

@@ -7,8 +7,8 @@ from core.db import locking
 from tenants.alerts import raise_alert
 from tenants.models import Alert
 from tests.support.threads import locked_by_another
-from triggers.engine import held_up, tick
-from triggers.models import Reminder
+from triggers.engine import events, held_up, tick
+from triggers.models import Reminder, Trigger
 
 pytestmark = [pytest.mark.only_on("postgresql"), pytest.mark.usefixtures("clock", "never_hang")]
 
@@ -102,6 +102,17 @@ def test_a_lock_that_lasts_is_reported_once(clock, world):
     clock.tick()
     timed.refresh_from_db()
     assert (timed.error, outcomes(timed)) == ("", ["started"])
+
+
+def test_a_held_trigger_without_a_process_is_reported_too(clock, world, api):
+    made = api.post("/api/v1/api-triggers/", {"name": "Orders", "queue": world.queue().pk}).json()
+    watch = held_up.Watch()
+    with locked_by_another(Trigger.objects.get()):
+        events.remind(made["id"], "saved")
+        for _look in range(3):
+            clock.advance(seconds=10)
+            watch.look()
+    assert Alert.objects.get().message.startswith("Trigger Orders has not been able to fire since")
 
 
 def test_triggers_that_another_scheduler_works_through_are_not_reported(clock, world):

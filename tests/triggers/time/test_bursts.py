@@ -1,11 +1,17 @@
 """More triggers are due than fit in a batch, and the batches take their time."""
 
+import gc
+import threading
+
 import pytest
 
+from orchestrator_site import celery
 from tenants.models import Alert
+from tests.support.programs import wait_for
 from triggers import control
 from triggers.engine import tick
 from triggers.models import Firing, Trigger
+from triggers.scheduler import TriggerScheduler
 from triggers.time import due
 
 
@@ -40,3 +46,18 @@ def test_a_stall_in_a_burst_makes_the_rest_missed(clock, triggers):
 def test_a_burst_after_an_outage_excuses_nothing(clock, triggers):
     clock.set("2027-01-04 09:02")
     assert work_through(clock, 0, 10, 10, 10, 10, 10) == ["missed"] * 6
+
+
+@pytest.mark.only_on("postgresql")
+def test_the_schedulers_second_thread_fires_the_batches_behind_a_full_one(clock, triggers, monkeypatch):
+    monkeypatch.setattr(TriggerScheduler, "_keep_house", lambda self: None)
+    monkeypatch.setattr(gc, "freeze", lambda: None)
+    scheduler = TriggerScheduler(celery.app)
+    clock.set("2027-01-04 09:00")
+    try:
+        tick.fire_due()  # one batch
+        wait_for(lambda: Firing.objects.count() == len(triggers))
+    finally:
+        scheduler.close()
+        next(thread for thread in threading.enumerate() if thread.name == "bursts").join()
+    assert work_through(clock, 1) == ["started"] * 6
