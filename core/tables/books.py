@@ -50,20 +50,15 @@ def only_table(sheets: list[Sheet], reading: FileReading) -> Sheet:
     return chosen[0]
 
 
-def read_sheets(data: bytes, *, max_rows: int, sheet: str = "") -> list[Sheet]:
-    return open_sheets(data, Choices(sheet=sheet), FileReading(), max_rows=max_rows)
-
-
-def read_table(data: bytes, *, max_rows: int, sheet: str = "") -> list[Row]:
-    """The rows of a file's one table; `sheet` chooses among a workbook's several."""
-    return only_table(read_sheets(data, max_rows=max_rows, sheet=sheet), FileReading()).rows
-
-
 def _workbook_sheets(book: Workbook, chosen: str, reading: FileReading, budget: Budget) -> list[Sheet]:
     if len(book.paths) > MAX_SHEETS or len(set(book.paths.values())) < len(book.paths):
         raise ValidationError(_("The workbook has more than 1,000 sheets, or has one of them twice."))
     reading.sheets = list(book.paths)
-    if named := [name for name in book.paths if name.strip().casefold() == chosen.strip().casefold()]:
+    named = [name for name in book.paths if chosen and name.strip().casefold() == chosen.strip().casefold()]
+    if len(named) > 1:
+        message = _("The sheets “%(one)s” and “%(other)s” have almost the same name. Rename one of them.")
+        raise ValidationError(message % {"one": named[0], "other": named[1]}, code=UNKNOWN_SHEET)
+    if named:
         return [book.sheet(named[0], budget)]
     sheets = [book.sheet(name, budget) for name in book.paths if name not in book.hidden]
     if chosen:

@@ -75,12 +75,6 @@ def find_header(rows: Sequence[Row]) -> Guess:
     return Guess(first)
 
 
-def split_header(rows: Sequence[Row]) -> tuple[Row, list[Row]]:
-    """The likeliest header, and the rows under it."""
-    header = find_header(rows).row
-    return header, [row for row in rows if row.number > header.number]
-
-
 def _above_data(rows: Sequence[Row], shapes: Shapes, usual: int) -> Guess:
     """The last of `rows` is the first of full width, and looks like data."""
     titles = [row for row in rows[:-1] if shapes.likeness(row) <= 0]

@@ -69,6 +69,8 @@ def read_csv(text: str, separator: str, budget: Budget) -> tuple[list[Row], str]
 
 
 def _marked(cell: str) -> str:
+    """The cell, as an ErrorValue if it spells a spreadsheet's error."""
+    cell = cell.strip()
     is_error = ERROR_VALUE.fullmatch(cell) and (cell == cell.upper() or cell.startswith("Err:"))
     return ErrorValue(cell) if is_error else cell
 

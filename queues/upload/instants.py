@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from django.utils.translation import gettext as _
@@ -51,6 +51,21 @@ def date_order(cells: Iterable[Readings], reading: FileReading) -> str:
             reading.questions.append(order_question(message % _(" or ").join(dates), best))
             break
     return best[0]
+
+
+def notes_on_short_years(dates: Mapping[Cell, dt.datetime]) -> list[str]:
+    """`dates` is what each cell was read as. A date of birth such as 15/03/85 lands in the wrong century."""
+    short = [
+        (instant.date().isoformat(), cell)
+        for cell, instant in dates.items()
+        if isinstance(cell, str) and str(instant.year) not in cell
+        if (found := spelling(cell)) and found.short_year
+    ]
+    if not short:
+        return []
+    date, text = max(short)
+    message = _("Two-digit years were read as 2000 to 2099, so “%(text)s” is %(date)s.")
+    return [message % {"text": text, "date": date}]
 
 
 def _split(text: str) -> tuple[str, dt.time]:

@@ -76,6 +76,11 @@ class Reader:
         cells = (self.readings(_cell(row, column)) for row in body for column in self.dated)
         return instants.date_order(cells, reading)
 
+    def date_notes(self, body: list[Row]) -> list[str]:
+        cells = (_cell(row, column) for row in body for column in self.dated)
+        dates = {cell: instant for cell in cells if (instant := self.readings(cell).get(self.order))}
+        return instants.notes_on_short_years(dates)
+
     def settle_numbers(self, body: list[Row], chosen_mark: str) -> None:
         for column in self.columns:
             cells = (_cell(row, column) for row in body) if "integer" in column.types else ()

@@ -41,7 +41,7 @@ def plan(actor: Actor, queue: Queue, table: ItemTable, commit: str) -> Plan:
     if errors and commit != Commit.INDEPENDENT:
         stop = min(errors) if commit == Commit.STOP_ON_FIRST_FAILURE else 0
         accepted = [row for row in accepted if row.number < stop]
-    warnings = [*_warnings(queue, accepted), *_overtaken(actor, queue, table, accepted)]
+    warnings = [*_missing_references(queue, accepted), *_changed_since_export(actor, queue, table, accepted)]
     return Plan(accepted, dict(sorted(errors.items())), warnings)
 
 
@@ -52,7 +52,7 @@ def store(actor: Actor, queue: Queue, table: ItemTable, commit: str) -> Plan:
     return planned
 
 
-def _warnings(queue: Queue, rows: list[ItemRow]) -> list[str]:
+def _missing_references(queue: Queue, rows: list[ItemRow]) -> list[str]:
     count = sum(not row.values.get("reference") for row in rows)
     if not count or not queue.unique_reference:
         return []
@@ -61,10 +61,11 @@ def _warnings(queue: Queue, rows: list[ItemRow]) -> list[str]:
         "%d items have no reference, so this queue cannot tell whether they were added before.",
         count,
     )
-    return [message % count]
+    advice = _("Give a column the role Reference to have repeats refused.")
+    return [f"{message % count} {advice}"]
 
 
-def _overtaken(actor: Actor, queue: Queue, table: ItemTable, rows: list[ItemRow]) -> list[str]:
+def _changed_since_export(actor: Actor, queue: Queue, table: ItemTable, rows: list[ItemRow]) -> list[str]:
     """An export has each item's status as it was, and someone may have dealt with the item since."""
     if not table.exported_ids or actor.scopes:  # A token that may only add learns nothing of other items.
         return []

@@ -95,6 +95,7 @@ def read_items(
         reading.date_order = reader.order if reader.dated else ""
         reading.stop_if_asking()
         _check_size(body, reader.columns, max_items)
+        reading.notes += reader.date_notes(body)
         reader.settle_numbers(body, choices.decimal_mark)
         items = [reader.read(row) for row in body]
     for item in items:

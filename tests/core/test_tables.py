@@ -5,13 +5,23 @@ import zipfile
 import pytest
 from django.core.exceptions import ValidationError
 
-from core.tables import MAX_UNPACKED_BYTES, read_table, split_header
+from core.tables import MAX_UNPACKED_BYTES
+from core.tables.books import only_table, open_sheets
+from core.tables.choices import Choices
+from core.tables.header import find_header
+from core.tables.reading import FileReading
+from core.tables.rows import ErrorValue
 from tests.support import heavy_files
 from tests.support.samples import open_workbook, saved, workbook
 
 
+def read_table(data, max_rows=100, **options):
+    reading = FileReading()
+    return only_table(open_sheets(data, Choices(**options), reading, max_rows=max_rows), reading).rows
+
+
 def cells(data, **options):
-    return [row.cells for row in read_table(data, max_rows=100, **options)]
+    return [row.cells for row in read_table(data, **options)]
 
 
 @pytest.mark.parametrize("separator", [",", ";", "\t", "|", ", "])
@@ -62,8 +72,7 @@ def test_rows_keep_their_numbers_when_empty_ones_are_dropped():
     ],
 )
 def test_the_header_is_found_under_title_rows(text, number):
-    header, body = split_header(read_table(text.encode(), max_rows=100))
-    assert (header.number, body[0].cells[0]) == (number, "1")
+    assert find_header(read_table(text.encode())).row.number == number
 
 
 def test_workbook_cells_keep_their_types_and_leading_zeros():
@@ -77,6 +86,21 @@ def test_a_workbook_with_several_tables_needs_a_sheet_name():
     with pytest.raises(ValidationError, match="Cover, North, South"):
         cells(data)
     assert cells(data, sheet="south") == [("a",), (2,)]
+
+
+def test_a_sheet_whose_name_is_a_space_does_not_hide_the_others():
+    data = workbook(**{" ": [["a"], [1]], "South": [["a"], [2]]})
+    assert [each.name for each in open_sheets(data, Choices(), FileReading(), max_rows=9)] == [" ", "South"]
+
+
+def test_a_name_that_fits_two_sheets_reads_neither():
+    data = workbook(**{"March": [["a"], [1]], "March ": [["a"], [2]]})
+    with pytest.raises(ValidationError, match="“March” and “March ”"):
+        cells(data, sheet="March ")
+
+
+def test_an_error_value_is_known_in_a_padded_column():
+    assert [type(row[0]) for row in cells(b"payee ,n\nAnn   ,1\n#N/A  ,2")] == [str, str, ErrorValue]
 
 
 def test_a_workbook_that_unpacks_too_far_is_refused():

@@ -228,6 +228,9 @@ def test_an_upload_warns_of_items_that_were_retried_or_erased_after_the_export(w
 
     assert "may be done twice: 3." in notes(api, queue)
     assert "adds their content again: 4." in notes(api, queue)
+    form = {"file": SimpleUploadedFile("items", data), "commit": "all_or_nothing"}
+    preview = signed_in(world.admin).post(f"/admin/queues/queue/{queue.pk}/upload/", form).text
+    assert "adds their content again: 4.</p>" in preview  # with no advice about references
     assert "The items of these rows" not in notes(api, world.queue())
     token = api.post("/api/v1/tokens/", {"name": "Add", "scopes": [f"queue:{queue.pk}:add"]}).json()["token"]
     api.credentials(HTTP_AUTHORIZATION=f"Bearer {token}")

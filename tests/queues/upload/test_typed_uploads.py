@@ -143,3 +143,14 @@ def test_the_api_and_the_preview_name_the_row_and_the_field(world, api):
     answer = refused["reading"]["questions"][0]["answers"][0]["parameters"]
     api.post(url, form(commit="independent", **answer), format="multipart")
     assert [item.content["amount"] for item in QueueItem.objects.order_by("pk")] == [17, 1234]
+
+
+def test_two_digit_years_get_a_note_that_shows_the_latest():
+    def notes(*dates):
+        text = "code;deadline\n" + "".join(f"A-{n};{each}\n" for n, each in enumerate(dates))
+        schema = content_schema.schema_of(Queue(content_schema=SCHEMA))
+        return read_items(io.BytesIO(text.encode()), zone=dt.UTC, schema=schema).reading.notes
+
+    [note] = notes("15/03/02", "15/03/85", "15/03/2090")
+    assert "“15/03/85” is 2085-03-15" in note
+    assert notes("15/03/1985", "1985-03-15", "46000") == []
