@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy
 
 from calendars import includes, outcomes
 from calendars.models import DEFAULT_CALENDAR, Calendar, CalendarChange, CalendarDay, ChangedDate, ChangeKind
-from calendars.outcomes import Outcome, narrowed
+from calendars.outcomes import Outcome
 from calendars.proposals import CHANGE_DAYS, IMPORT_DAYS, INHERIT_DAYS, Proposal
 from calendars.sources import spec
 from calendars.workdays import WEEKDAYS
@@ -102,7 +102,7 @@ def change_days(
 def apply(actor: Actor, calendar: Calendar, proposal: Proposal) -> None:
     lock(actor, calendar)
     _refuse_if_overtaken(calendar, proposal)
-    proposal = narrowed(calendar, proposal)
+    proposal = outcomes.narrowed(calendar, proposal)
     if settings := _new_settings(calendar, proposal):
         editing.update(actor, calendar, **settings, proposal=proposal)
         return

@@ -19,6 +19,7 @@ from calendars.proposals import IMPORT_DAYS, Proposal
 from calendars.sources import fetching, spec
 from calendars.sources.reading import YEARS_AHEAD, read_feed
 from calendars.sources.spec import Source
+from core.listing import spell_first
 from core.tables import UNKNOWN_SHEET
 from core.tables.reading import Unread
 from tenants.access.actor import Actor
@@ -247,7 +248,7 @@ def _notes_on_exceptions(lines: list[Line]) -> Iterator[str]:
     ]
     if kept:
         message = _("The source has days off that are worked exceptions here. They stay worked: %s.")
-        yield message % ", ".join(kept[:DATES_NAMED] + ["…"] * (len(kept) > DATES_NAMED))
+        yield message % spell_first(kept, DATES_NAMED)
 
 
 def _notes_on_following(calendar: Calendar, source: Source, lines: list[Line]) -> Iterator[str]:
@@ -257,7 +258,7 @@ def _notes_on_following(calendar: Calendar, source: Source, lines: list[Line]) -
         message = _("This takes the place of %s. Its coming dates that the new source lacks will be removed.")
         yield message % spec.title(calendar.source)
     held = [line.before for line in lines if line.effect == Effect.UNCHANGED]
-    if count := sum(1 for day in held if day and not day.from_source and not day.inherited_from_id):
+    if count := sum(1 for day in held if day and day.set_by_a_person):
         message = _(
             "Dates that the calendar has already (%d) stay a person's: the source will not change them."
         )

@@ -11,7 +11,9 @@ from django.utils.translation import ngettext
 from calendars import exporting, includes, outcomes, running_out
 from calendars.admin import grid
 from calendars.admin.forms import CalendarForm, NewCalendarForm, author_of
-from calendars.admin.sources import ImportPages, review_context
+from calendars.admin.import_pages import ImportPages
+from calendars.admin.review import ReviewRoutes, review_context
+from calendars.admin.sources import SourcePages
 from calendars.models import Calendar, CalendarRequest
 from calendars.workdays import WEEKDAY_NAMES, spell_weekdays
 from tenants import editing
@@ -22,7 +24,7 @@ from tenants.admin.workspace import actor_of, require_workspace
 from tenants.models import Folder
 
 
-def _users(calendar: Any, label: Any) -> str:
+def _triggers_link(calendar: Any, label: Any) -> str:
     """A link to its triggers. If their list would show only some, the link says how many."""
     url = reverse("admin:triggers_trigger_changelist", query={"calendar": calendar.pk})
     if calendar.listed_count == calendar.trigger_count:
@@ -32,7 +34,7 @@ def _users(calendar: Any, label: Any) -> str:
 
 
 @admin.register(Calendar)
-class CalendarAdmin(ImportPages):
+class CalendarAdmin(ImportPages, SourcePages, ReviewRoutes):
     """The grid is a calendar's main page. Django's change form holds only its name and zone."""
 
     list_display = ("title", "days_off", "zone", "dates_until", "users")
@@ -84,7 +86,7 @@ class CalendarAdmin(ImportPages):
 
     @admin.display(description=_("triggers"), ordering="trigger_count")
     def users(self, calendar: Any) -> str:
-        return _users(calendar, calendar.trigger_count) if calendar.trigger_count else "0"
+        return _triggers_link(calendar, calendar.trigger_count) if calendar.trigger_count else "0"
 
     def get_form(self, request: HttpRequest, obj: Calendar | None = None, *args: Any, **kwargs: Any) -> Any:
         return super().get_form(
@@ -133,7 +135,7 @@ class CalendarAdmin(ImportPages):
             editable=self.has_change_permission(request, calendar),
             weekdays=WEEKDAY_NAMES,
             warning=calendar.trigger_count and running_out.warning(calendar, calendar.last_date),
-            users=_users(calendar, in_use % calendar.trigger_count),
+            users=_triggers_link(calendar, in_use % calendar.trigger_count),
             buttons=self._grid_buttons(request, calendar),
             **editing_context,
             weekdays_not_inherited={

@@ -25,12 +25,17 @@ def author_of(request: HttpRequest) -> Actor:
     return actor_of(request).because(ReasonField().clean(request.POST.get("reason")))
 
 
+def posted_json(request: HttpRequest, name: str) -> Any:
+    """The posted field, parsed. None if it is missing or is not JSON."""
+    try:
+        return json.loads(request.POST.get(name, ""))
+    except (ValueError, RecursionError):
+        return None
+
+
 def proposal_in(request: HttpRequest) -> Proposal:
     """The pages' script sends an edit as the API takes it."""
-    try:
-        given = ProposalSerializer(data=json.loads(request.POST.get("edit", "")))
-    except (ValueError, RecursionError):
-        given = ProposalSerializer(data=None)
+    given = ProposalSerializer(data=posted_json(request, "edit"))
     if not given.is_valid():
         raise ValidationError(_("This edit cannot be read, or has more than 20,000 dates. Reload the page."))
     return proposal_of(given.validated_data, imported=request.POST.get("imported") == "true")

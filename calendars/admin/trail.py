@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
-from calendars import history, trail, trail_search
+from calendars import history, trail, trail_export, trail_search
 from calendars.admin import grid
 from calendars.admin.forms import MomentsForm
 from calendars.models import CalendarChange, ChangeKind
@@ -94,7 +94,7 @@ class CalendarChangeAdmin(SearchedAdmin):
     @route(Right.AUDIT, detail=False, methods=PAGE)
     def export(self, request: HttpRequest) -> StreamingHttpResponse:
         search = self.search(request)
-        return trail_search.export(search.qs, search.dates)
+        return trail_export.export(search.qs, search.dates)
 
     @route(Right.AUDIT, detail=False, methods=PAGE)
     def past(self, request: HttpRequest) -> HttpResponseBase:
@@ -116,8 +116,8 @@ class CalendarChangeAdmin(SearchedAdmin):
         compared.sort(key=lambda each: each.at)
         if request.GET.get("as") == "csv":
             if compared:
-                return trail_search.export_difference(compared[0], compared[1], calendars[calendar_id])
-            return trail_search.export_past(past)
+                return trail_export.export_difference(compared[0], compared[1], calendars[calendar_id])
+            return trail_export.export_past(past)
         pack = reverse("admin:triggers_evidencepack_download", query={"calendar": calendar_id})
         buttons: list[str] = [display.link_button(pack, _("Evidence pack"))]
         if compared:

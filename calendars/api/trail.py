@@ -8,7 +8,7 @@ from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from calendars import history, trail, trail_search
+from calendars import history, trail, trail_export, trail_search
 from calendars.api.calendars import DayPages
 from calendars.api.serializers import StoredDaySerializer, weekdays
 from calendars.history import PastCalendar
@@ -116,7 +116,7 @@ class CalendarChangeViewSet(HistoryViewSet):
     def export(self, request: Request) -> StreamingHttpResponse:
         """The filtered changes as CSV, with a row for each date."""
         changes = self.filter_queryset(self.get_queryset())
-        return trail_search.export(changes, trail_search.ChangeFilter(request.query_params, changes).dates)
+        return trail_export.export(changes, trail_search.ChangeFilter(request.query_params, changes).dates)
 
 
 class PastCalendarViewSet(ScopedViewSet):

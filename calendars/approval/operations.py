@@ -17,6 +17,7 @@ from django.utils.translation import gettext as _
 from calendars import changes, outcomes, trail
 from calendars.models import Calendar, CalendarDay, ChangedDate
 from calendars.proposals import CHANGE_DAYS, Proposal
+from core.listing import spell_first
 from tenants import editing
 from tenants.access.actor import Actor
 from tenants.attempts import Attempt
@@ -110,8 +111,7 @@ class Operation:
             dates = self.days_before | stored if self.deleting else self.days_before
             changed += [when for when in dates if stored.get(when) != self.days_before.get(when)]
         if changed:
-            named = ", ".join(changed[:DATES_NAMED] + ["…"] * (len(changed) > DATES_NAMED))
-            return _("Another change has altered %s since it was made.") % named
+            return _("Another change has altered %s since it was made.") % spell_first(changed, DATES_NAMED)
         try:
             self.values  # noqa: B018 - looks up what they refer to
         except ObjectDoesNotExist:

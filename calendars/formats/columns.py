@@ -26,14 +26,8 @@ from calendars.formats.titles import (
 )
 from core.tables import SAMPLE_ROWS, Row, Sheet
 from core.tables.choices import Hidden
-from core.tables.reading import (
-    FileReading,
-    Table,
-    chosen_header,
-    filled_columns,
-    rows_to_read,
-    without_hidden,
-)
+from core.tables.reading import FileReading, Table
+from core.tables.selection import chosen_header, filled_columns, rows_to_read, without_hidden
 
 PARTS = (Role.YEAR, Role.MONTH, Role.DAY)
 

@@ -85,10 +85,6 @@ def find(country: str, region: str = "", categories: Sequence[str] = (), languag
     )
 
 
-def read_country(country: str, region: str, years: range) -> Reading:
-    return find(country, region).read(years)
-
-
 @cache
 def country_names() -> dict[str, str]:
     """Names by ISO code, in the order of the names."""

@@ -23,7 +23,7 @@ from calendars.formats.titles import (
     titled,
 )
 from core.tables import SAMPLE_ROWS, Cell, Row
-from core.tables.reading import Answer, Question
+from core.tables.reading import Answer, Question, giving_roles
 from core.tables.rows import letter, letters
 
 CLOCK = re.compile(r"(?:[^\W\d]{1,4}\.? ?)?\d\d?(?::\d\d(?::\d\d)?|\.\d\d\.00)(?:\s?[^\d]{1,5})?")
@@ -166,18 +166,14 @@ def _length(row: Row, start: int, end: int) -> dt.timedelta | None:
     return min((length for length in lengths if length.days >= 0), default=None)
 
 
-def _roles(roles: dict[int, str]) -> dict[str, str]:
-    return {"columns": ",".join(f"{letter(column)}:{role}" for column, role in roles.items())}
-
-
 def _which_dates(found: list[int]) -> Question:
     first, second = found[:2]
     ignored: dict[int, str] = dict.fromkeys(found, Role.UNUSED)
     as_range = _("From %(start)s to %(end)s") % {"start": letter(first), "end": letter(second)}
     answers = [
-        Answer(as_range, _roles(ignored | {first: Role.DATE, second: Role.END})),
-        *(Answer(_("Only %s") % letter(one), _roles(ignored | {one: Role.DATE})) for one in found[:4]),
-        Answer(_("All of them"), _roles(dict.fromkeys(found, Role.DATE))),
+        Answer(as_range, giving_roles(ignored | {first: Role.DATE, second: Role.END})),
+        *(Answer(_("Only %s") % letter(one), giving_roles(ignored | {one: Role.DATE})) for one in found[:4]),
+        Answer(_("All of them"), giving_roles(dict.fromkeys(found, Role.DATE))),
     ]
     text = _("Columns %s all hold dates. Which are the days off?") % letters(found)
     return Question("columns", text, answers)
@@ -185,8 +181,8 @@ def _which_dates(found: list[int]) -> Question:
 
 def _whether_an_end(column: int) -> Question:
     answers = [
-        Answer(_("Yes, they are the last days off"), _roles({column: Role.END})),
-        Answer(_("No, ignore it"), _roles({column: Role.UNUSED})),
+        Answer(_("Yes, they are the last days off"), giving_roles({column: Role.END})),
+        Answer(_("No, ignore it"), giving_roles({column: Role.UNUSED})),
     ]
     text = _("Column %s holds dates that come soon after their rows' dates. Do they end a range?")
     return Question("columns", text % letter(column), answers)

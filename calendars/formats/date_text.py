@@ -12,7 +12,7 @@ from openpyxl.utils.datetime import from_excel
 from calendars.formats.date_words import folded, month_named, weekdays_named, words_in
 from calendars.formats.entries import FIRST_DATE, LAST_DATE
 from core.tables import Cell
-from core.tables.reading import Answer, Question
+from core.tables.reading import Question, answers_for
 
 TIME = re.compile(
     r"(?:t|\s)\s*\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]m)?\s*(?:z|utc|gmt)?(?:[+-]\d\d:?\d\d)?$"
@@ -57,8 +57,7 @@ def spelling(cell: Cell, *, serial_numbers: bool = False, year: int | None = Non
 
 
 def order_question(text: str, orders: Iterable[str]) -> Question:
-    answers = [Answer(str(DateOrder(order).label), {"date_order": order}) for order in orders]
-    return Question("date_order", text, answers)
+    return Question("date_order", text, answers_for("date_order", map(DateOrder, orders)))
 
 
 def _common_year(era: re.Match[str]) -> str:

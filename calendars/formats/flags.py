@@ -15,8 +15,9 @@ from calendars.formats.date_text import LEAP_YEAR, DateOrder
 from calendars.formats.date_words import folded, is_weekday, month_named
 from calendars.formats.entries import Kind
 from calendars.formats.titles import MAX_COLUMNS, Titles
+from core.listing import spell_first
 from core.tables import Row
-from core.tables.reading import Answer, FileReading, Question
+from core.tables.reading import Answer, FileReading, Question, giving_roles
 from core.tables.rows import letter
 
 ROWS_COMPARED = 800
@@ -190,11 +191,12 @@ class FlagFinder:
         values = [value for value, _count in counts.most_common(FEW_VALUES)]
 
         def roles(role: str) -> dict[str, str]:
-            return {"columns": ",".join(f"{letter(column)}:{role}" for column in columns)}
+            return giving_roles(dict.fromkeys(columns, role))
 
         answers = [
             Answer(_("“%.40s” is a day off") % value, roles(Role.FLAG) | {"day_off": value})
-            for value in values * (len(counts) <= FEW_VALUES)
+            for value in values
+            if len(counts) <= FEW_VALUES
         ]
         if EMPTY in counts and len(counts) > 2:
             answers.append(Answer(_("Any value is a day off"), roles(Role.FLAG) | {"day_off": ANY}))
@@ -205,7 +207,7 @@ class FlagFinder:
             "Column %(column)s may say which dates are days off. It holds %(values)s. "
             "Choose the values that mean a day off, or ignore the column."
         )
-        shown = ", ".join(f"“{value[:40]}”" for value in values) + ", …" * (len(counts) > FEW_VALUES)
+        shown = spell_first([f"“{value[:40]}”" for value, _count in counts.most_common()], FEW_VALUES)
         return Question("day_off", text % {"column": letter(columns[0]), "values": shown}, answers)
 
 

@@ -11,7 +11,8 @@ from icalendar import Component
 from calendars.formats.choices import ANY, DayChoices, SameUid
 from calendars.formats.entries import Kind
 from calendars.formats.marks import kind_labelled
-from core.tables.reading import Answer, FileReading, Question
+from core.listing import spell_first_and_count
+from core.tables.reading import Answer, FileReading, Question, answers_for
 
 # Our own exports carry this, so that no name can make a date read back as an observance.
 DAY_OFF_PROPERTY = "X-ORCHESTRATOR-DAY-OFF"
@@ -27,9 +28,8 @@ def name_of(event: Component) -> str:
 
 
 def spell(events: list[Component]) -> str:
-    named = [f"{name_of(event)[:60]} ({_start(event)[:10]})".strip() for event in events[:EVENTS_NAMED]]
-    rest = len(events) - len(named)
-    return ", ".join(named + [_("and %d more") % rest] * bool(rest))
+    named = [f"{name_of(event)[:60]} ({_start(event)[:10]})".strip() for event in events]
+    return spell_first_and_count(named, EVENTS_NAMED)
 
 
 def series_of(events: list[Component], choices: DayChoices, reading: FileReading) -> list[list[Component]]:
@@ -43,7 +43,8 @@ def series_of(events: list[Component], choices: DayChoices, reading: FileReading
             series.append(namesakes)
             continue
         meaning = choices.same_uid or _meaning_of_uid(namesakes)
-        unclear += namesakes * (not meaning)
+        if not meaning:
+            unclear += namesakes
         latest = _latest(namesakes)
         if meaning == SameUid.ALL:
             by_start = defaultdict(list)
@@ -54,11 +55,10 @@ def series_of(events: list[Component], choices: DayChoices, reading: FileReading
         starts = set(map(_start, latest))
         replaced += [event for event in namesakes if _start(event) not in starts]
     if unclear:
-        text = _("These events share a UID: %s. Are they separate events, or versions of one?") % spell(
-            unclear
+        text = _("These events share a UID: %s. Are they separate events, or versions of one?")
+        reading.questions.append(
+            Question("same_uid", text % spell(unclear), answers_for("same_uid", SameUid))
         )
-        answers = [Answer(str(each.label), {"same_uid": each.value}) for each in SameUid]
-        reading.questions.append(Question("same_uid", text, answers))
     elif replaced:
         reading.notes.append(_("Events that have a later version were left out: %s.") % spell(replaced))
     return series

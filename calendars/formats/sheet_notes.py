@@ -40,9 +40,9 @@ def notes_on(sheet: Sheet, layout: Layout, lines: list[Line], order: str) -> Ite
 
 def first_few(messages: list[str]) -> list[str]:
     rest = len(messages) - MAX_REPORTED
-    return messages[:MAX_REPORTED] + [_("And at least %(count)d more like these.") % {"count": rest}] * (
-        rest > 0
-    )
+    if rest <= 0:
+        return messages
+    return [*messages[:MAX_REPORTED], _("And at least %(count)d more like these.") % {"count": rest}]
 
 
 def _unread(sheet: Sheet, layout: Layout, lines: list[Line]) -> Iterator[str]:

@@ -14,8 +14,9 @@ from calendars.formats.lines import Line, lines_of, place_of
 from calendars.formats.sheet_notes import first_few, notes_on
 from core.tables import SAMPLE_ROWS, Sheet
 from core.tables.books import open_sheets
-from core.tables.reading import Answer, FileReading, Question, check_choices
+from core.tables.reading import Answer, FileReading, Question, answers_for, giving_roles
 from core.tables.rows import Uncalculated, letter, spell_rows
+from core.tables.selection import check_choices
 
 LONGEST_RANGE_IN_A_CELL = 92  # days; a longer one is the period that the list covers
 
@@ -30,7 +31,8 @@ def read_spreadsheet(data: bytes, choices: DayChoices, reading: FileReading) -> 
         found = list(islice(lines_of(sheet, layout), MAX_ENTRIES + 1))
         _account_for_rows(layout, found, undecided="day_off" in reading.asked)
         _settle_unread_ends(found, choices, reading)
-        lists += [(layout, found)] * bool(found)
+        if found:
+            lists.append((layout, found))
         lines += found
         if len(lines) > MAX_ENTRIES:
             raise too_many_dates()
@@ -82,8 +84,8 @@ def _settle_unread_ends(lines: list[Line], choices: DayChoices, reading: FileRea
         reading.notes.append(text % facts + " " + _("Each was read as one day."))
         return
     answers = [
-        Answer(str(UnreadEnds.ONE_DAY.label), {"unread_ends": UnreadEnds.ONE_DAY.value}),
-        Answer(_("Ignore the whole column"), {"columns": f"{letter(column)}:{Role.UNUSED}"}),
+        *answers_for("unread_ends", UnreadEnds),
+        Answer(_("Ignore the whole column"), giving_roles({column: Role.UNUSED})),
     ]
     reading.questions.append(Question("unread_ends", text % facts + " " + _("Is each one day?"), answers))
 

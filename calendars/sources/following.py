@@ -9,7 +9,7 @@ from django.core.exceptions import ValidationError
 from django.db import DatabaseError, transaction
 from django.utils.translation import gettext as _
 
-from calendars import changes
+from calendars import changes, outcomes
 from calendars.approval import asking
 from calendars.formats.entries import Kind, Reading
 from calendars.models import Calendar, CalendarDay, CalendarRequest, RequestState
@@ -136,7 +136,7 @@ def _changes(calendar: Calendar, source: Source, said: Reading) -> tuple[Proposa
     inherited = {when for when, day in stored.items() if day.inherited_from_id}
     put = [CalendarDay(date=when, name=name, from_source=True) for when, name in names.items()]
     whole = Proposal(put, sorted(given - names.keys()), action=FOLLOW_SOURCE)
-    proposal = changes.narrowed(calendar, waiting.only(whole, whole.dates - left_out - inherited))
+    proposal = outcomes.narrowed(calendar, waiting.only(whole, whole.dates - left_out - inherited))
     proposal = waiting.without_rejected(calendar, proposal)
     days_off = {when for when, day in stored.items() if not day.worked}
     return proposal, names.keys() - days_off - proposal.dates

@@ -21,6 +21,7 @@ from calendars.formats import countries
 from calendars.formats.choices import SameUid
 from calendars.formats.entries import MAX_DATES
 from calendars.sources import fetching
+from core.listing import spell_first_and_count
 from core.tables.choices import parse_encoding
 
 Source = dict[str, Any]
@@ -46,8 +47,8 @@ def describe(source: Source | None) -> str:
         return ""
     if not (dates := source.get("leave_out")):
         return title(source)
-    named = dates[:DATES_NAMED] + [_("and %d more") % (len(dates) - DATES_NAMED)] * (len(dates) > DATES_NAMED)
-    return _("%(source)s, leaving out %(dates)s") % {"source": title(source), "dates": ", ".join(named)}
+    named = spell_first_and_count(dates, DATES_NAMED)
+    return _("%(source)s, leaving out %(dates)s") % {"source": title(source), "dates": named}
 
 
 def title(source: Source) -> str:

@@ -6,5 +6,6 @@ and columns. `reading` is the record that pages show, with the questions that ar
 
 from core.tables.books import UNKNOWN_SHEET
 from core.tables.rows import MAX_UNPACKED_BYTES, MB, SAMPLE_ROWS, Cell, Row, Sheet
+from core.tables.text import decode
 
-__all__ = ["MAX_UNPACKED_BYTES", "MB", "SAMPLE_ROWS", "UNKNOWN_SHEET", "Cell", "Row", "Sheet"]
+__all__ = ["MAX_UNPACKED_BYTES", "MB", "SAMPLE_ROWS", "UNKNOWN_SHEET", "Cell", "Row", "Sheet", "decode"]

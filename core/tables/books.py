@@ -5,7 +5,7 @@ from django.utils.translation import gettext as _
 
 from core.tables.choices import SEPARATOR_SIGNS, Choices
 from core.tables.reading import Answer, FileReading, Question
-from core.tables.rows import Budget, Row, Sheet
+from core.tables.rows import Budget, Sheet
 from core.tables.text import decode, encoding_of, read_csv
 from core.tables.workbook import Workbook
 

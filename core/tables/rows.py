@@ -9,11 +9,14 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 from openpyxl.utils import get_column_letter
 
+from core.listing import spell_first
+
 MB = 1024 * 1024
 MAX_UNPACKED_BYTES = 100 * MB
 MAX_CELLS = 5_000_000
 SHEET_COLUMNS = 16_384  # as many as a spreadsheet has
-SAMPLE_ROWS = 200
+SAMPLE_ROWS = 200  # the first rows, from which a table's layout is guessed
+RANGES_NAMED = 12
 TOO_MANY_ROWS = "too_many_rows"
 
 # A CSV cell is always text. A workbook's cell keeps its type. An empty cell is "".
@@ -106,13 +109,13 @@ def letters(columns: Iterable[int]) -> str:
     return ", ".join(map(letter, columns))
 
 
-def spell_rows(numbers: Iterable[int], most: int = 12) -> str:
-    """As in "2, 5-9". Only the first `most` ranges are named."""
+def spell_rows(numbers: Iterable[int]) -> str:
+    """As in "2, 5-9". Only the first few ranges are named."""
     ranges: list[list[int]] = []
     for number in sorted(numbers):
         if ranges and ranges[-1][1] == number - 1:
             ranges[-1][1] = number
         else:
             ranges.append([number, number])
-    named = [str(first) if first == last else f"{first}-{last}" for first, last in ranges[:most]]
-    return ", ".join(named + ["…"] * (len(ranges) > most))
+    named = [str(first) if first == last else f"{first}-{last}" for first, last in ranges]
+    return spell_first(named, RANGES_NAMED)

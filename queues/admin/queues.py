@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from queues import adding, counting
 from queues.admin import uploading
+from queues.admin.failures import FailurePages
 from queues.admin.forms import ItemForm
 from queues.admin.items import items_url
 from queues.admin.reports import ReportPages
@@ -45,7 +46,7 @@ def _count_column(status: ItemStatus) -> Callable[[Queue], str]:
 
 
 @admin.register(Queue)
-class QueueAdmin(ReportPages, EditorAdmin):
+class QueueAdmin(ReportPages, FailurePages, EditorAdmin):
     fieldsets = (
         (None, {"fields": [name for name in QueueEditor.fields if name not in RARE]}),
         (_("Schema and retention"), {"fields": RARE, "classes": ["collapse"]}),

@@ -12,10 +12,9 @@ from django.db.models.functions import Concat, Left, Length, Right
 from django.db.models.lookups import GreaterThan
 from django.utils.translation import gettext as _
 
-from queues.models import ErrorType, QueueItem
+from queues.models import QueueItem
 
 ABANDONED = "abandoned"
-KINDS = (*ErrorType.values, ABANDONED)
 # Every attempt that went wrong, whatever was done about it since. Only an abandoned one has no error type.
 WENT_WRONG = ~Q(error_type="") | Q(status__in=("abandoned", "retried"))
 

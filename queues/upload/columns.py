@@ -11,16 +11,9 @@ from django.utils.translation import gettext_lazy
 from core.tables import Row, Sheet
 from core.tables.choices import IGNORED, Choices
 from core.tables.header import find_header
-from core.tables.reading import (
-    Answer,
-    FileReading,
-    Question,
-    Table,
-    chosen_header,
-    filled_columns,
-    without_hidden,
-)
+from core.tables.reading import Answer, FileReading, Question, Table, giving_roles
 from core.tables.rows import letter
+from core.tables.selection import chosen_header, filled_columns, without_hidden
 
 MAX_COLUMNS = 200
 
@@ -118,8 +111,8 @@ def _about_untitled(column: int, body: list[Row]) -> Question:
     name = letter(column)
     text = _("Column %(column)s has no title, and holds values such as “%(value).40s”. Is it content?")
     answers = [
-        Answer(_("Keep it, under the name “%s”") % name, {"columns": f"{name}:{Role.CONTENT}"}),
-        Answer(_("Ignore it"), {"columns": f"{name}:{IGNORED}"}),
+        Answer(_("Keep it, under the name “%s”") % name, giving_roles({column: Role.CONTENT})),
+        Answer(_("Ignore it"), giving_roles({column: IGNORED})),
     ]
     # A value in a few rows is more likely a separator that slipped in, which spoils those rows alone.
     stops = 2 * len(values) > len(body)

@@ -9,7 +9,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from core.tables import Cell, Row
-from core.tables.reading import Answer, FileReading, Question
+from core.tables.reading import FileReading, Question, answers_for
 from core.tables.rows import ErrorValue, letter
 from queues.export import notation
 from queues.export.notation import Kind
@@ -92,7 +92,7 @@ class Reader:
         if not self.first_ambiguous:
             return []
         text = _("Numbers such as “%s” can be read in two ways. Which is the decimal mark?")
-        answers = [Answer(str(each.label), {"decimal_mark": each.value}) for each in DecimalMark]
+        answers = answers_for("decimal_mark", DecimalMark)
         return [Question("decimal_mark", text % self.first_ambiguous, answers, stops=False)]
 
     def read(self, row: Row) -> ItemRow:

@@ -32,13 +32,13 @@ def doubts(body: list[Row], header: Row | None, columns: list[int], key: int) ->
             found[row.number] = _("Its numbers are the sums of other rows")
     rest = [row for row in body if row.number not in found]
     odd = {
-        *rows_in_doubt(body, key),
+        *_odd_ends(body, key),
         *_odd_rows(rest, [row for row in body if row.number in found], sums, codes),
     }
     return dict(sorted((dict.fromkeys(odd, _("It looks like a total or a note")) | found).items()))
 
 
-def rows_in_doubt(body: list[Row], key: int) -> list[int]:
+def _odd_ends(body: list[Row], key: int) -> list[int]:
     """The first and the last row, where they stand out from those between."""
     ends = (body[0], body[-1]) if len(body) > 1 else ()
     between = body[1:-1]

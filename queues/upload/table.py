@@ -13,8 +13,9 @@ from core.limits import MAX_BULK
 from core.tables import MB, Row, Sheet
 from core.tables.books import only_table, open_sheets
 from core.tables.choices import IGNORED, Choices
-from core.tables.reading import Answer, FileReading, Question, Table, check_choices, rows_to_read
+from core.tables.reading import FileReading, Question, Table, answers_for
 from core.tables.rows import TOO_MANY_ROWS, letter, spell_rows
+from core.tables.selection import check_choices, rows_to_read
 from queues.upload import exported, summary_rows
 from queues.upload.cells import text_of
 from queues.upload.columns import Role, assign_roles, header_of
@@ -66,17 +67,12 @@ class ItemTable:
 
 
 def read_items(
-    file: IO[bytes],
-    *,
-    zone: dt.tzinfo,
-    schema: "Schema | None" = None,
-    max_items: int = MAX_BULK,
-    **options: Any,
+    file: IO[bytes], *, zone: dt.tzinfo, schema: "Schema | None" = None, **options: Any
 ) -> ItemTable:
     """`options` are those of ItemChoices. Times without an offset are read in `zone`."""
     choices, reading = ItemChoices(**options), FileReading()
     with reading.explaining():
-        table = Table(_sheet(file, choices, reading, max_items))
+        table = Table(_sheet(file, choices, reading))
         reading.tables.append(table)
         titles, fields = exported.header_in(table.sheet, choices), Fields(schema)
         table.header = titles or header_of(table.sheet, choices, reading)
@@ -94,7 +90,7 @@ def read_items(
         reader.order = choices.date_order or reader.order_of(body, reading)
         reading.date_order = reader.order if reader.dated else ""
         reading.stop_if_asking()
-        _check_size(body, reader.columns, max_items)
+        _check_size(body, reader.columns)
         reading.notes += reader.date_notes(body)
         reader.settle_numbers(body, choices.decimal_mark)
         items = [reader.read(row) for row in body]
@@ -103,7 +99,7 @@ def read_items(
             item.errors = [table.errors[item.number]]
     if reader.first_error:
         text = _("Some cells show a spreadsheet's error, such as “%s”. Mend them, or keep them as text.")
-        answers = [Answer(str(each.label), {"error_values": each.value}) for each in ErrorValues]
+        answers = answers_for("error_values", ErrorValues)
         reading.questions.append(Question("error_values", text % reader.first_error, answers, stops=False))
     reading.questions += reader.number_questions()
     return ItemTable(
@@ -111,23 +107,23 @@ def read_items(
     )
 
 
-def _sheet(file: IO[bytes], choices: ItemChoices, reading: FileReading, max_items: int) -> Sheet:
+def _sheet(file: IO[bytes], choices: ItemChoices, reading: FileReading) -> Sheet:
     data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise ValidationError({"file": _("The file is larger than the limit of 50 MB.")})
     try:
-        return only_table(open_sheets(data, choices, reading, max_rows=ROWS_PER_ITEM * max_items), reading)
+        return only_table(open_sheets(data, choices, reading, max_rows=ROWS_PER_ITEM * MAX_BULK), reading)
     except ValidationError as error:
-        raise (_too_many(max_items) if getattr(error, "code", "") == TOO_MANY_ROWS else error) from None
+        raise (_too_many() if getattr(error, "code", "") == TOO_MANY_ROWS else error) from None
 
 
-def _too_many(max_items: int) -> ValidationError:
-    return ValidationError(_("The file has more than %s items. Split it.") % f"{max_items:,}")
+def _too_many() -> ValidationError:
+    return ValidationError(_("The file has more than %s items. Split it.") % f"{MAX_BULK:,}")
 
 
-def _check_size(body: list[Row], columns: list[Column], max_items: int) -> None:
-    if len(body) > max_items:
-        raise _too_many(max_items)
+def _check_size(body: list[Row], columns: list[Column]) -> None:
+    if len(body) > MAX_BULK:
+        raise _too_many()
     if not body or not columns:
         raise ValidationError(_("The file has no items: it needs a row of column titles, and rows under it."))
     # Each item repeats the titles, so a small file could otherwise make gigabytes of items.
@@ -208,6 +204,6 @@ def _doubts(
         error = _("This looks like a total or a note. Choose to add doubtful rows or leave them out.")
         table.errors = dict.fromkeys(unsettled, error)
         text = _("These rows look like totals or notes: %s. Are they items?") % spell_rows(unsettled)
-        answers = [Answer(str(each.label), {"doubtful": each.value}) for each in reversed(Doubtful)]
+        answers = answers_for("doubtful", reversed(Doubtful))
         reading.questions.append(Question("doubtful", text, answers, stops=False))
     return list(found)

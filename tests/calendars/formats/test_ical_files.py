@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from django.core.exceptions import ValidationError
 
-from calendars.formats.countries import read_country
+from calendars.formats import countries
 from calendars.formats.entries import Kind
 from calendars.formats.exports import as_ical, as_orchestrator_csv
 from calendars.formats.files import read_file
@@ -145,13 +145,13 @@ def test_both_exports_read_back_to_the_same_dates():
 
 def test_a_region_adds_its_holidays_to_the_countrys():
     epiphany = dt.date(2027, 1, 6)
-    assert epiphany in read_country("germany", "Bayern", range(2027, 2028)).days_off
-    assert epiphany not in read_country("DE", "", range(2027, 2028)).days_off
+    assert epiphany in countries.find("germany", "Bayern").read(range(2027, 2028)).days_off
+    assert epiphany not in countries.find("DE", "").read(range(2027, 2028)).days_off
 
 
 @pytest.mark.parametrize(("country", "day"), [("usa", "2027-11-25"), ("UK", "2027-05-31")])
 def test_a_country_is_known_by_its_other_codes(country, day):
-    assert day in map(str, read_country(country, "", range(2027, 2028)).days_off)
+    assert day in map(str, countries.find(country, "").read(range(2027, 2028)).days_off)
 
 
 @pytest.mark.parametrize(
@@ -164,4 +164,4 @@ def test_a_country_is_known_by_its_other_codes(country, day):
 )
 def test_an_unknown_place_or_year_is_refused(country, region, year, message):
     with pytest.raises(ValidationError, match=message):
-        read_country(country, region, range(year, year + 1))
+        countries.find(country, region).read(range(year, year + 1))
