@@ -21,7 +21,7 @@ def note_change(change: CalendarChange, dates: Sequence[ChangedDate]) -> None:
 
 
 def standing_changes(calendar: Calendar, days: Iterable[date]) -> set[int]:
-    """The ids of the changes to which these days owe being worked or not, as the calendar stands."""
+    """The ids of the changes that last made these days worked or non-working."""
     listed, keys = calendar.working_days, set()
     for day in days:
         keys.add(day.isoformat())
@@ -31,7 +31,7 @@ def standing_changes(calendar: Calendar, days: Iterable[date]) -> set[int]:
 
 
 class Causes:
-    """Answers from the trail for any of these calendars and dates, with two queries."""
+    """Finds in the trail why a day was non-working. Two queries serve all the given calendars and days."""
 
     def __init__(self, calendar_ids: Collection[int | None], days: Collection[date]) -> None:
         changes = CalendarChange.objects.filter(calendar_id__in=calendar_ids)
@@ -45,7 +45,7 @@ class Causes:
         self._weekly = list(changes.filter(kind=ChangeKind.WEEKLY).select_related("entry").order_by("-pk"))
 
     def of(self, calendar_id: int | None, day: date, at: datetime) -> CalendarChange | None:
-        """The change to which `day` owed being non-working at that moment. None if it was worked.
+        """The change that had made `day` non-working, as of that moment. None if the day was worked.
 
         For an inherited date, that is the change in the calendar that it comes from.
         """
@@ -61,6 +61,7 @@ class Causes:
     def _among(
         self, calendar_id: int | None, day: date, counts: Callable[[CalendarChange], bool]
     ) -> CalendarChange | None:
+        """The change that makes `day` non-working, going by only the changes for which `counts` is true."""
         mark = next((each for each in self._marks.get((calendar_id, day), ()) if counts(each.change)), None)
         if mark and mark.action == DateAction.ADDED:
             return mark.change
@@ -73,7 +74,7 @@ class Causes:
 
 
 def _taking_off(weekday: str, newest_first: Iterable[CalendarChange]) -> CalendarChange | None:
-    """The change since which this weekday was off, if it was."""
+    """The change that last made this weekday a weekly day off. None if the weekday is worked."""
     last = next((each for each in newest_first if weekday in weekdays_changed(each)), None)
     return last if last and weekday in last.entry.after["weekly_days_off"] else None
 

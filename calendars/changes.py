@@ -85,7 +85,11 @@ deletion.protect(Calendar, "includes", gettext_lazy("%(name)s is included in %(n
 
 
 def lock(actor: Actor, calendar: Calendar) -> None:
-    """For a change of it. That goes on to its triggers, and whoever changes triggers locks their tenant."""
+    """Check the right to change the calendar, and lock it.
+
+    The tenant is locked first, since the change reaches the calendar's triggers, and every change to several
+    triggers holds that lock.
+    """
     actor.require(Right.OPERATE, calendar)
     locking.lock(actor.tenant)
     locking.lock(calendar)
@@ -100,6 +104,7 @@ def change_days(
 
 @transaction.atomic
 def apply(actor: Actor, calendar: Calendar, proposal: Proposal) -> None:
+    """Make the proposed edit as one change, in the calendar and in those that include it."""
     lock(actor, calendar)
     _refuse_if_overtaken(calendar, proposal)
     proposal = outcomes.narrowed(calendar, proposal)
@@ -116,18 +121,22 @@ def apply(actor: Actor, calendar: Calendar, proposal: Proposal) -> None:
 
 
 def version(calendar: Calendar) -> int:
-    """Read it before the dates, and hand it back as a proposal's `seen`."""
+    """The id of the calendar's latest change.
+
+    Read it before the dates, and pass it as a proposal's `seen`.
+    """
     changes = CalendarChange.objects.filter(calendar_id=calendar.pk)
     return changes.order_by("-pk").values_list("pk", flat=True).first() or 0
 
 
 def check_limits(calendar: Calendar, proposal: Proposal) -> None:
+    """Refuse a proposal that leaves no weekday worked or passes a limit on dates. Nothing is stored."""
     _keep_one_weekday(proposal.weekly_days_off or ())
     list(outcomes.of(calendar, proposal))
 
 
 def _new_settings(calendar: Calendar, proposal: Proposal) -> dict[str, Any]:
-    """Empty if the proposal leaves them all as they are."""
+    """The settings that the proposal gives. Empty if it leaves them all as they are."""
     wanted = dict(proposal.settings)
     if proposal.weekly_days_off is not None:
         wanted["weekly_days_off"] = [day for day in WEEKDAYS if day in proposal.weekly_days_off]
@@ -184,7 +193,7 @@ def _require_reason(actor: Actor) -> None:
 
 
 def _store_all(actor: Actor, found: list[Outcome], action: str) -> None:
-    """The caller tells the first calendar's own triggers."""
+    """Store the outcomes. The first is the edited calendar's own, whose signals the caller sends."""
     own, *caused = found
     _store(actor, own, action)
     for outcome in caused:

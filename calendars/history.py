@@ -78,7 +78,7 @@ def known_calendars(actor: Actor) -> dict[int, str]:
 
 
 def may_rebuild(actor: Actor) -> bool:
-    """A role in one folder sees none of a calendar's entries, so to it no calendar would seem to exist."""
+    """Whether the actor audits the whole tenant. A role in one folder sees none of a calendar's entries."""
     return actor.has_everywhere(Right.AUDIT)
 
 

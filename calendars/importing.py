@@ -43,6 +43,8 @@ class Effect(models.TextChoices):
 
 @dataclass(frozen=True, slots=True)
 class Line:
+    """One date of an import's preview, with what the import does to it."""
+
     effect: Effect
     date: date
     name: str
@@ -97,7 +99,7 @@ def read_upload(
 
 
 def read_url(calendar: Calendar, url: str, **choices: Any) -> Reading:
-    """It waits for another server, so call it outside any transaction."""
+    """Download and read a feed. That waits for another server, so call it outside any transaction."""
     with _naming_parameter("url"):
         return read_feed(calendar, fetching.fetch(url), **choices)
 
@@ -128,9 +130,10 @@ def plan(
     include: Collection[date] = (),
     follow: Source | None = None,
 ) -> Plan:
-    """Observances, working days and dates that are worked exceptions are left out, unless included.
+    """What importing would do to each date. Nothing is stored.
 
-    A date that the caller leaves out stays as it is.
+    Observances, working days and the calendar's worked exceptions are left out, unless they are in `include`.
+    A date in `leave_out` stays as it is.
     """
     stored = {day.date: day for day in calendar.days.all()}
     leave_out, include = set(leave_out), set(include)
@@ -183,7 +186,7 @@ def run(
     include: Collection[date] = (),
     follow: Source | None = None,
 ) -> Plan:
-    """`follow` is the source that gave `reading`, if the calendar is to follow it."""
+    """Import the dates. `follow` is the source that gave `reading`, if the calendar is to follow it."""
     changes.lock(actor, calendar)
     planned = plan(calendar, reading, mode, leave_out, include, follow)
     proposal = planned.proposal
@@ -198,6 +201,7 @@ def run(
 
 @contextmanager
 def _naming_parameter(default: str) -> Iterator[None]:
+    """File a refusal from this block under a request parameter, if it names none yet."""
     try:
         yield
     except ValidationError as refusal:
@@ -221,7 +225,10 @@ def _effect(entry: Entry, day: CalendarDay | None, mode: str) -> Effect:
 
 
 def _holidays_of(source: Source | None, dates: set[date]) -> set[date]:
-    """Also in years that are not imported now: a source never brings back what a person has removed."""
+    """Those of `dates` that are holidays of the country to follow, also outside the imported years.
+
+    An import must not remove them, since a source never brings back a date that a person removed.
+    """
     if not dates or not source or "country" not in source:
         return set()
     listed = spec.holiday_list(source)
@@ -233,7 +240,7 @@ def _holidays_of(source: Source | None, dates: set[date]) -> set[date]:
 
 
 def _removals(stored: dict[date, CalendarDay], lines: dict[date, Line]) -> Iterator[Line]:
-    """Worked exceptions stay: a list of holidays says nothing of them. So do inherited dates."""
+    """The days off that the import lacks. Worked exceptions and inherited dates are never removed."""
     for day in stored.values():
         is_lacking = day.date not in lines or lines[day.date].effect == Effect.LEFT_OUT
         if is_lacking and not day.worked and not day.inherited_from_id:

@@ -29,7 +29,7 @@ def graph_of(tenant_id: int) -> Graph:
 
 
 def reached_from(calendar: Calendar, graph: Graph) -> list[Calendar]:
-    """Those that include it, directly or not. Each comes after all that it includes."""
+    """The calendars that include this one, directly or not. Each comes after all that it includes."""
     ids = [calendar.pk]
     for each in TopologicalSorter(graph).static_order():
         if not set(ids).isdisjoint(graph.get(each, ())):
@@ -39,7 +39,10 @@ def reached_from(calendar: Calendar, graph: Graph) -> list[Calendar]:
 
 
 def inherited(included: Iterable[tuple[Calendar, Days]]) -> Days:
-    """Where they differ, a day off wins over a worked exception, and then the first of them does."""
+    """The days inherited from these calendars.
+
+    A day off beats a worked exception; otherwise the first wins.
+    """
     days: Days = {}
     for calendar, theirs in included:
         for when, day in theirs.items():
@@ -71,7 +74,7 @@ def cycle_message(path: Sequence[str]) -> str:
 
 
 def weekdays_not_inherited(calendar: Calendar) -> dict[Calendar, list[str]]:
-    """The weekly days off that those it includes have, and that it works on."""
+    """For each included calendar, its weekly days off that this calendar works on."""
     missing = {
         each: [day for day in each.weekly_days_off if day not in calendar.weekly_days_off]
         for each in calendar.includes.all()

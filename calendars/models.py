@@ -99,13 +99,13 @@ class CalendarDay(Scoped):
 
     @property
     def origin(self) -> str:
-        """Where it comes from, unless a person set it here."""
+        """Where the date comes from, in words. Empty if a person set it in this calendar."""
         if self.inherited_from:
             return gettext("from %s") % self.inherited_from.name
         return gettext("from the source") if self.from_source else ""
 
     def as_entry(self) -> dict[str, Any]:
-        """As the audit log holds it."""
+        """The day as the audit log holds it."""
         entry: dict[str, Any] = {"name": self.name, "worked": self.worked}
         if self.inherited_from:
             entry |= {"inherited_from": self.inherited_from.name, "inherited_from_id": self.inherited_from.pk}

@@ -23,7 +23,10 @@ class Outcome:
 
 
 def of(calendar: Calendar, proposal: Proposal) -> Iterator[Outcome]:
-    """Its own outcome, which may be empty, and then those that it causes. Raises if a limit is passed."""
+    """The edited calendar's outcome, which may be empty, then that of each including calendar that changes.
+
+    Raises ValidationError if a limit is passed.
+    """
     graph, stored = includes.graph_of(calendar.tenant_id), cache(stored_days)
     if "includes" in proposal.settings:
         graph[calendar.pk] = sorted(each.pk for each in proposal.settings["includes"])
@@ -48,12 +51,15 @@ def stored_days(calendar: Calendar) -> Days:
 
 
 def inherited_by(calendar: Calendar) -> Days:
-    """Also those that its own dates overrule."""
+    """All the days that the calendar inherits, also those that its own dates overrule."""
     return includes.inherited((each, stored_days(each)) for each in calendar.includes.order_by("pk"))
 
 
 def narrowed(calendar: Calendar, proposal: Proposal) -> Proposal:
-    """A source may touch neither the past, nor a date that a person set or removed."""
+    """A source's proposal without the past, and without dates that a person set or removed.
+
+    Any other proposal is returned as it is.
+    """
     if proposal.action != FOLLOW_SOURCE:
         return proposal
     stored = stored_days(calendar)

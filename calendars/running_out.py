@@ -19,7 +19,7 @@ def with_last_date(calendars: QuerySet[Calendar]) -> QuerySet[Calendar]:
 
 
 def warning(calendar: Calendar, last_date: date | None) -> str:
-    """Empty while all is well. A calendar that never had a date has none to run out of."""
+    """The warning's text, or nothing. A calendar that never had a date has none to run out of."""
     if last_date is None or last_date > calendar.today + NOTICE:
         return ""
     message = _("Calendar %(name)s has no non-working dates after %(date)s. Add the coming holidays.")

@@ -1,6 +1,8 @@
-"""Files each audit entry that bears on which days are worked under its calendar and its dates.
+"""The trail: a CalendarChange for each audit entry that affects which days are worked, with its dates.
 
-It listens to the audit log itself, so no path that changes something can leave it out.
+The audit log cannot be searched by calendar or by date, and the trail can.
+
+This module listens to the audit log itself, so no path that changes something can leave it out.
 """
 
 from collections import defaultdict
@@ -69,7 +71,7 @@ def _origin(entry: AuditEntry) -> CalendarChange | None:
 
 
 def changed_dates(before: dict[str, Any], after: dict[str, Any]) -> list[ChangedDate]:
-    """Both are days as the audit log holds them, by ISO date."""
+    """What happened to each date that differs. Both arguments are days as the audit log holds them."""
     dates = [
         ChangedDate(date=date.fromisoformat(when), action=_action(old, new), name=(new or old)["name"])
         for when in sorted(before.keys() | after.keys())
@@ -80,12 +82,12 @@ def changed_dates(before: dict[str, Any], after: dict[str, Any]) -> list[Changed
 
 
 def _essence(day: dict[str, Any]) -> dict[str, Any]:
-    """A new name for an included calendar changes no date."""
+    """The day without its origin's name, since renaming an included calendar changes no date."""
     return {key: value for key, value in day.items() if key != "inherited_from"}
 
 
 def with_previous_names(change: CalendarChange, dates: Iterable[ChangedDate]) -> list[ChangedDate]:
-    """These stored dates of the change. Its entry's list, which can be long, is read only for a rename."""
+    """The change's dates, each renamed one with its old name. Only for those is the long entry loaded."""
     return _with_previous_names(list(dates), lambda: change.entry.before)
 
 

@@ -39,5 +39,5 @@ class ChangeFilter(filters.FilterSet):
 
 
 def with_entries(changes: QuerySet[CalendarChange]) -> QuerySet[CalendarChange]:
-    """With who, when and why, but without the lists of dates, which can be long."""
+    """The changes with their audit entries, but without the entries' lists of dates, which can be long."""
     return changes.select_related("entry").defer("entry__before", "entry__after")

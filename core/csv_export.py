@@ -31,7 +31,7 @@ def csv_response(
 
 
 def in_chunks(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    """So that an export can look up what its rows refer to with one query for many."""
+    """The rows in lists, so that an export can look up what a whole list refers to with one query."""
     remaining = iter(rows)
     while chunk := list(islice(remaining, ROWS_PER_CHUNK)):
         yield chunk

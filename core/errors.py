@@ -34,7 +34,7 @@ def in_use(obj: object, users: Iterable[object]) -> Conflict:
 
 
 def _told_apart(user: object, obj: object) -> object:
-    """A trigger is often named after its process, and "Payroll is in use by Payroll" explains nothing."""
+    """`user`, with its kind if it has the name of `obj`. "Payroll is in use by Payroll" explains nothing."""
     if isinstance(user, Model) and str(user).casefold() == str(obj).casefold():
         return _("the %(kind)s %(name)s") % {"kind": user._meta.verbose_name, "name": user}
     return user

@@ -15,12 +15,12 @@ from tenants.alerts import Kind
 from tenants.models import Alert
 
 UNFINISHED = (ItemStatus.NEW, ItemStatus.IN_PROGRESS)
-MOMENTS = timedelta(seconds=10)  # An item ends a little before its alert is raised.
+ALERT_LAG = timedelta(seconds=10)  # An item ends a little before its alert is raised.
 _queue = attrgetter("queue_id")
 
 
 def tell_of_failure(item: QueueItem) -> None:
-    """Without the item's reason, which may hold its data."""
+    """Raise the alert for an item that gets no retry. It omits the item's reason, which may hold its data."""
     message = _("Item #%(item)d of queue %(queue)s failed for good, at attempt %(attempt)d.")
     if item.status == ItemStatus.ABANDONED:
         message = _(
@@ -56,7 +56,7 @@ def _is_overdue(item: QueueItem) -> bool:
 @alerts.is_over(Kind.ITEM_FAILED)
 def _all_are_dealt_with(alert: Alert) -> bool:
     failed = _items(alert).filter(status__in=(ItemStatus.FAILED, ItemStatus.ABANDONED), erased_at=None)
-    return not failed.filter(~has_later_attempt(), ended_at__gte=alert.first_at - MOMENTS).exists()
+    return not failed.filter(~has_later_attempt(), ended_at__gte=alert.first_at - ALERT_LAG).exists()
 
 
 @alerts.is_over(Kind.ITEM_OVERDUE)

@@ -30,7 +30,7 @@ def check(queue: Queue, content: Any) -> None:
 
 
 def checker(queue: Queue) -> Callable[[Any], None]:
-    """As `check`, for the items of one add."""
+    """A function that does what `check` does. All the items of one add share its allowance of time."""
     schema = schema_of(queue)
     if schema is None:
         return lambda content: None

@@ -17,9 +17,9 @@ from queues.models import READY, SET_ASIDE, Queue, QueueItem
 from tenants import clock, sweeps
 
 CLAIM_ORDER = ("rank", "deadline", "id")
-# A claim looks at so many items of each part. It is more than claimers and a sweep can have locked at once.
+# How many ready items, and how many newly due ones, a claim considers. Claimers and a sweep lock fewer.
 FRONT = 200
-# The sweep leaves so many alone. If it locked a queue's last items, a claimer would think the queue empty.
+# How many due items the sweep leaves alone. If it locked the last ones, a claimer would find the queue empty.
 FEW = 500
 
 # `ready` and `newly_due` as plain SQL. The conditions are spelt as those of the indexes.
@@ -36,11 +36,12 @@ def is_due(now: datetime) -> Q:
 
 
 def ready(queue_id: int, now: datetime) -> QuerySet[QueueItem]:
+    """The claimable items that were never deferred, or that the sweep has moved among the ready ones."""
     return QueueItem.objects.filter(READY, is_due(now), queue=queue_id).order_by(*CLAIM_ORDER)
 
 
 def newly_due(queue_id: Any, now: datetime) -> QuerySet[QueueItem]:
-    """`queue_id` may be an OuterRef."""
+    """The deferred items whose time has come, and that are still set aside. `queue_id` may be an OuterRef."""
     return QueueItem.objects.filter(SET_ASIDE, queue=queue_id, defer_until__lte=now).order_by("defer_until")
 
 

@@ -30,7 +30,10 @@ def attempts_at(item: QueueItem) -> QuerySet[QueueItem]:
 
 
 def end(item: QueueItem, status: str, *, retry: bool) -> None:
-    """The caller holds the item's lock. A retry is made only within the queue's limit."""
+    """End this attempt, and make another if `retry` is set and the queue's limit allows it.
+
+    The caller holds the item's lock.
+    """
     retry = retry and item.retry_number < item.queue.max_retries
     item.status = ItemStatus.RETRIED if retry and status == ItemStatus.FAILED else status
     item.ended_at = clock.now()
@@ -90,7 +93,7 @@ def discard_item(actor: Actor, item: QueueItem) -> None:
 
 @transaction.atomic
 def delete_item(actor: Actor, item: QueueItem) -> None:
-    """It stays in the history, as Deleted."""
+    """Mark the item as Deleted. It stays in the history."""
     actor.require(Right.OPERATE, item)
     locking.lock(item)
     if item.status == ItemStatus.IN_PROGRESS:

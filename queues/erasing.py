@@ -24,7 +24,10 @@ QUOTED = re.compile("“(.+?)…?”", re.DOTALL)
 
 @transaction.atomic
 def erase_item(actor: Actor, item: QueueItem) -> None:
-    """From every attempt. A New one is deleted, since no job could work on it. A repeat does nothing."""
+    """Erase the data of every attempt at the item. Erasing it again does nothing.
+
+    An attempt that is still New is deleted, since no job could work on it.
+    """
     actor.require(Right.OPERATE, item)
     attempts = _locked_attempts(item)
     if any(each.status == ItemStatus.IN_PROGRESS for each in attempts):
@@ -44,7 +47,7 @@ def erase_item(actor: Actor, item: QueueItem) -> None:
 
 
 def _locked_attempts(item: QueueItem) -> list[QueueItem]:
-    """Whoever held the last attempt may have added another, which the waiting statement does not see."""
+    """Lock all the attempts. While we wait for a lock, its holder may add one, so we look again."""
     attempts = endings.attempts_at(item).only("status", "erased_at")
     while True:
         held = list(locking.locked(attempts))
@@ -53,7 +56,7 @@ def _locked_attempts(item: QueueItem) -> list[QueueItem]:
 
 
 def _overwrite_in_answers(tenant: Tenant, key: str, values: dict[str, Any]) -> None:
-    """The stored answer to an add or a claim is the item."""
+    """Blank the item in the answers to adds and claims that are kept for idempotency keys."""
 
     def overwritten(answer: Any) -> Any:
         return answer | values if isinstance(answer, dict) and answer.get("key") == key else answer
@@ -62,7 +65,7 @@ def _overwrite_in_answers(tenant: Tenant, key: str, values: dict[str, Any]) -> N
 
 
 def _unquote_in_answers(tenant: Tenant, contents: Iterable[Any]) -> None:
-    """The stored answer to an upload quotes cells of the rows that it refused, which may be items by now."""
+    """Blank the item's values in the kept answers to uploads, which quote cells of refused rows."""
     held = "\n".join(text for content in contents for text in words.texts_in(list(content.values())))
 
     def unquoted(value: Any) -> Any:

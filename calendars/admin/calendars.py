@@ -25,7 +25,7 @@ from tenants.models import Folder
 
 
 def _triggers_link(calendar: Any, label: Any) -> str:
-    """A link to its triggers. If their list would show only some, the link says how many."""
+    """A link to the calendar's triggers. If the folder switcher hides some, the link counts the others."""
     url = reverse("admin:triggers_trigger_changelist", query={"calendar": calendar.pk})
     if calendar.listed_count == calendar.trigger_count:
         return display.link(url, label)

@@ -21,7 +21,7 @@ from tenants.admin.workspace import actor_of
 
 
 def author_of(request: HttpRequest) -> Actor:
-    """The user, with the reason that the page sent."""
+    """The signed-in user as an Actor, carrying the reason that the page posted for the audit log."""
     return actor_of(request).because(ReasonField().clean(request.POST.get("reason")))
 
 
@@ -34,7 +34,7 @@ def posted_json(request: HttpRequest, name: str) -> Any:
 
 
 def proposal_in(request: HttpRequest) -> Proposal:
-    """The pages' script sends an edit as the API takes it."""
+    """The edit that the review dialog posted. It has the same form as the body of the API's `edit/`."""
     given = ProposalSerializer(data=posted_json(request, "edit"))
     if not given.is_valid():
         raise ValidationError(_("This edit cannot be read, or has more than 20,000 dates. Reload the page."))
@@ -76,6 +76,8 @@ class CalendarForm(EditorForm):
 
 
 class MomentsForm(forms.Form):
+    """Asks for the calendar and the moments that the history page shows or compares."""
+
     calendar = forms.TypedChoiceField(label=_("Calendar"), coerce=int)
     at = forms.DateTimeField(label=_("As it stood at"), required=False, help_text=_("Empty means now."))
     since = forms.DateTimeField(

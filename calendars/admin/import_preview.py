@@ -25,7 +25,7 @@ def _lists() -> dict[Any, Any]:
 
 
 class Categories(forms.MultipleChoiceField):
-    """The page's script offers those of the chosen country, and reading it checks them."""
+    """Accepts any value. The choices depend on the country, and `countries.find` checks them."""
 
     def valid_value(self, value: str) -> bool:
         return True
@@ -71,7 +71,7 @@ class ImportForm(forms.Form):
     )
 
     def read(self, calendar: Calendar, step: ReadingStep) -> tuple[Reading, spec.Source | None]:
-        """What the source says and, if it is to be followed, the source."""
+        """The dates of the chosen file, country or URL, and the source to store if it is to be followed."""
         if not self.is_valid():
             raise ValidationError(
                 [f"{self[name].label}: {errors[0]}" for name, errors in self.errors.items()]
@@ -95,6 +95,7 @@ class ImportForm(forms.Form):
 
 
 def respond(request: HttpRequest, calendar: Calendar) -> HttpResponse:
+    """The preview: what the import would change, or why the source cannot be read."""
     form, step = ImportForm(request.POST, request.FILES), ReadingStep(DayChoicesSerializer, request.POST)
     context: dict[str, Any] = {"seen": changes.version(calendar)}
     try:

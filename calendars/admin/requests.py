@@ -100,6 +100,7 @@ class CalendarRequestAdmin(ShowingAdmin):
 
 
 def _for_page(effects: dict[str, Any]) -> dict[str, Any]:
+    """One trigger's stored effects, with their ISO texts turned back into dates and times."""
     shifts = [
         shift
         | {"date": date.fromisoformat(shift["date"])}

@@ -102,7 +102,7 @@ class ProposalSerializer(ReasonSerializer):
 
 
 def proposal_of(values: dict[str, Any], *, imported: bool = False) -> Proposal:
-    """From what a ProposalSerializer has read."""
+    """The Proposal for the values that a ProposalSerializer has validated."""
     return Proposal(
         put=[CalendarDay(**day) for day in values.get("put", ())],
         remove=values.get("remove", ()),

@@ -24,6 +24,8 @@ IN_THE_TRAIL = {"calendar", "timezone", *trail.TRIGGER_RULES}  # of a trigger's 
 
 
 class Unapproved(NeedsApproval):
+    """Undoes a change that needs approval. Whoever catches it calls `submit` to store the request."""
+
     def __init__(self, attempt: Attempt, guarded: CalendarChange) -> None:
         renamed = isinstance(attempt.obj, Calendar) and guarded.calendar_id == attempt.object_id
         name = (renamed and attempt.before.get("name")) or guarded.calendar_name
@@ -43,14 +45,14 @@ def refuse_if_unapproved(attempt: Attempt, **kwargs: Any) -> None:
 
 
 def ask_for_days(actor: Actor, calendar: Calendar, proposal: Proposal) -> CalendarRequest:
-    """For a source's change that must wait for a person, also if its calendar needs no approval."""
+    """Make a request of a source's change that must wait for a person, even if no approval is needed."""
     attempt = Attempt(actor, calendar, options={"proposal": outcomes.narrowed(calendar, proposal)})
     return _submit(attempt, calendar.pk, trail.summarise(Operation.of(attempt).changed_dates()))
 
 
 @transaction.atomic
 def _submit(attempt: Attempt, calendar_id: int, summary: str) -> CalendarRequest:
-    """Asking twice for the same gives the same request."""
+    """Store the attempt as a request. If the same person has already asked for it, return that request."""
     actor = attempt.actor
     locking.lock(Tenant(pk=actor.tenant.pk))
     operation = Operation.of(attempt)
@@ -58,11 +60,8 @@ def _submit(attempt: Attempt, calendar_id: int, summary: str) -> CalendarRequest
         raise Conflict(_("This cannot become a request. %s") % why)
     still_open = list(CalendarRequest.objects.filter(tenant=actor.tenant, state__in=CalendarRequest.OPEN))
     for other in still_open:
-        if (other.state, other.requested_by, other.change) == (
-            RequestState.PENDING,
-            actor.name,
-            operation.as_json(),
-        ):
+        is_same = other.requested_by == actor.name and other.change == operation.as_json()
+        if is_same and other.state == RequestState.PENDING:
             return other
     if operation.action == FOLLOW_SOURCE:
         _withdraw_earlier(actor, operation, still_open)
@@ -88,13 +87,14 @@ def _submit(attempt: Attempt, calendar_id: int, summary: str) -> CalendarRequest
 
 
 def _withdraw_earlier(actor: Actor, operation: Operation, still_open: list[CalendarRequest]) -> None:
+    """A source has one open request at most, so its new request replaces the earlier ones."""
     for other in still_open:
         if (other.change["action"], other.change["object_id"]) == (FOLLOW_SOURCE, operation.object_id):
             watching.close(actor, other, RequestState.WITHDRAWN, _("The source has changed again."))
 
 
 def _summary(attempt: Attempt) -> str:
-    """In the trail's own words, with any other field that is saved along with the change."""
+    """The change as the trail words it, followed by any other field that is saved along with it."""
     lines = [
         change.summary
         if isinstance(attempt.obj, Calendar) and change.calendar_id == attempt.object_id

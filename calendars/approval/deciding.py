@@ -20,6 +20,7 @@ from tenants.models import AuditEntry
 
 
 def is_own(actor: Actor, request: CalendarRequest) -> bool:
+    """Whether the actor asked for this change, or chose the source that asked for it."""
     if request.requester_id is None:
         choice = _choice_of_source(request)
         chose = choice is not None and choice.actor == _name_at(actor, choice)
@@ -28,7 +29,7 @@ def is_own(actor: Actor, request: CalendarRequest) -> bool:
 
 
 def _choice_of_source(request: CalendarRequest) -> AuditEntry | None:
-    """Whoever chose a source counts as asking for those of its changes that need approval."""
+    """The audit entry that chose the source behind this request, if a calendar needs approval for it."""
     operation = Operation(**request.change)
     if operation.action != FOLLOW_SOURCE or (calendar := operation.target) is None:
         return None
@@ -42,7 +43,7 @@ def _choice_of_source(request: CalendarRequest) -> AuditEntry | None:
 
 
 def _name_at(actor: Actor, entry: AuditEntry) -> str:
-    """The log names people by the username that they had then, and has each later rename."""
+    """The actor's username when `entry` was written. The log keeps old names, and records each rename."""
     if actor.user is None:
         return actor.name
     renames = AuditEntry.objects.filter(
@@ -63,7 +64,7 @@ def why_not_theirs_to_decide(actor: Actor, request: CalendarRequest) -> str:
 
 
 def as_it_stands(request: CalendarRequest) -> CalendarRequest:
-    """With the state and the effects that it would be found to have now. Nothing is saved."""
+    """The request with its state and its effects worked out as of now. Nothing is saved."""
     if request.state == RequestState.PENDING:
         if why := Operation(**request.change).overtaken():
             request.state, request.comment = RequestState.OVERTAKEN, why
@@ -73,7 +74,7 @@ def as_it_stands(request: CalendarRequest) -> CalendarRequest:
 
 
 def digest_of_effects(request: CalendarRequest) -> str:
-    """Of the days that change. The times are left out: for a frequent trigger they move on every minute."""
+    """A checksum of the days that change. Times are left out: a frequent trigger's move every minute."""
     days = [[each["trigger"], [(s["date"], s["effect"]) for s in each["shifts"]]] for each in request.effects]
     return hashlib.sha256(json.dumps(sorted(days)).encode()).hexdigest()[:16]
 
@@ -104,6 +105,7 @@ def withdraw(actor: Actor, request: CalendarRequest, comment: str = "") -> None:
 
 
 def _take(actor: Actor, request: CalendarRequest) -> None:
+    """Check that the actor may decide the request, and lock it."""
     actor.require(Right.OPERATE, request)
     if why := why_not_theirs_to_decide(actor, request):
         raise PermissionDenied(why)
@@ -128,7 +130,7 @@ def _carry_out(actor: Actor, request: CalendarRequest, comment: str, seen: str |
     # Closed first, or its own change would be taken for one that overtakes it.
     watching.close(actor, request, RequestState.APPROVED, comment)
     # The requester's rights were checked when the request was made.
-    both = Actor(
+    requester = Actor(
         request.requested_by,
         request.channel,
         actor.tenant,
@@ -137,7 +139,7 @@ def _carry_out(actor: Actor, request: CalendarRequest, comment: str, seen: str |
         approved_by=actor.name,
     )
     try:
-        Operation(**request.change).make(both)
+        Operation(**request.change).make(requester)
     except ValidationError as refusal:
         why = " ".join(refusal.messages)
         raise Conflict(

@@ -17,7 +17,7 @@ effects_wanted = Signal()
 
 
 def first_run(calendar: Calendar, proposal: Proposal) -> datetime | None:
-    """When the first run that this edit would alter is, or would then be."""
+    """The time of the first run that this edit would add, move or remove. None if it alters no run."""
     return _earliest(_ask(calendar, proposal=proposal))
 
 

@@ -12,7 +12,11 @@ from tenants import attempts
 
 
 def note(change: CalendarChange) -> None:
-    """`asking` refuses once the whole attempt is known, so that a change that is invalid makes no request."""
+    """Mark a change that lacks approval.
+
+    Within an attempt, `asking` refuses it later, once the whole attempt has proved valid. An invalid change
+    thus makes no request. Outside an attempt it is refused at once.
+    """
     vars(change)["unapproved"] = _is_unapproved(change)
     if attempt := attempts.current.get():
         attempt.records.append(change)

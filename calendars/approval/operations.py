@@ -28,13 +28,14 @@ DaysOf = Callable[[Calendar], Entries]
 
 
 def own_days(calendar: Calendar) -> Entries:
+    """The calendar's stored dates, without those that it inherits."""
     days = outcomes.stored_days(calendar).items()
     return {str(when): day.as_entry() for when, day in days if not day.inherited_from_id}
 
 
 @dataclass(frozen=True)
 class Operation:
-    """It holds only what differs, so that making it later undoes nobody's edit of something else."""
+    """A change as a request stores it: only what differs, so that making it later undoes no other edit."""
 
     model: str
     object_id: int
@@ -49,7 +50,7 @@ class Operation:
 
     @classmethod
     def of(cls, attempt: Attempt) -> Self:
-        """Call it once the attempt is undone, since it compares the dates with those that are stored."""
+        """The operation for an attempt that has been rolled back: its dates are compared with the stored."""
         assert attempt.object_id
         proposal, calendar = attempt.options.get("proposal") or Proposal(), Calendar(pk=attempt.object_id)
         stored = own_days(calendar) if isinstance(attempt.obj, Calendar) else {}
@@ -83,7 +84,7 @@ class Operation:
 
     @property
     def proposal(self) -> Proposal:
-        """If its target is a calendar."""
+        """The change as a Proposal. Only for an operation whose target is a calendar."""
         settings = self.values
         return Proposal(
             put=[CalendarDay.of_entry(when, entry) for when, entry in self.days_after.items() if entry],
@@ -101,7 +102,7 @@ class Operation:
         return trail.changed_dates(before, after)
 
     def overtaken(self, days_of: DaysOf = own_days) -> str:
-        """Why it no longer fits what is stored. Empty if it does."""
+        """Why the operation can no longer be made as it was asked for. Empty if it still can."""
         if self.target is None:
             return _("What it changes has been deleted.")
         now = editing.editor_for(type(self.target)).snapshot(self.target)
@@ -121,7 +122,7 @@ class Operation:
         return ""
 
     def _digest_of_new_includes(self) -> str:
-        """Until they are included, those calendars can be edited without approval."""
+        """A checksum of the dates that it would inherit, which can change meanwhile without approval."""
         added = [each for each in self.after.get("includes", ()) if each not in self.before["includes"]]
         days = [outcomes.stored_days(_restored(each)).values() for each in added]
         listed = [sorted((str(day.date), day.name, day.worked) for day in each) for each in days]

@@ -43,7 +43,7 @@ def close(actor: Actor, request: CalendarRequest, state: RequestState, comment: 
 
 
 def mark_overtaken(actor: Actor) -> None:
-    """After a change to a calendar. The caller holds the tenant's lock."""
+    """After a calendar change, mark the requests that no longer fit. The caller holds the tenant's lock."""
     pending = CalendarRequest.objects.filter(tenant=actor.tenant, state=RequestState.PENDING)
     days_of = cache(own_days)
     for request in locking.locked(pending).order_by("pk"):
@@ -51,7 +51,10 @@ def mark_overtaken(actor: Actor) -> None:
 
 
 def check(request: CalendarRequest, days_of: DaysOf = own_days) -> bool:
-    """Whether it is still pending. The caller holds its lock."""
+    """Mark the request if it is overtaken, and return whether it is still pending.
+
+    The caller has locked it.
+    """
     if request.state == RequestState.PENDING and (why := Operation(**request.change).overtaken(days_of)):
         request.state, request.comment = RequestState.OVERTAKEN, why
         request.save(update_fields=["state", "comment"])
@@ -69,7 +72,7 @@ def look_at_all() -> None:
 
 
 def _look_at(request: CalendarRequest) -> None:
-    """Triggers come and go while it waits, so the first run that it would change does too."""
+    """Work out a waiting request's effects again, since triggers come and go while it waits."""
     if check(request):
         effects.work_out(request)
         request.save(update_fields=["effects", "triggers_affected", "next_run_at"])

@@ -29,7 +29,7 @@ class UnreadEnds(models.TextChoices):
 
 
 class SameUid(models.TextChoices):
-    """What iCalendar events are that share a UID, and differ in their dates."""
+    """How to read iCalendar events that share a UID but differ in their dates."""
 
     ALL = "all", _("Separate events: read all")
     LATEST = "latest", _("Versions of one event: read the latest")
@@ -42,6 +42,7 @@ class DayChoices(Choices):
     same_uid: str = ""
 
     def having(self, role: str) -> list[int]:
+        """The columns to which the user gave this role."""
         return sorted(column for column, chosen in self.columns.items() if chosen == role)
 
     def means_day_off(self, value: str) -> bool:

@@ -34,6 +34,8 @@ PARTS = (Role.YEAR, Role.MONTH, Role.DAY)
 
 @dataclass(frozen=True)
 class Layout:
+    """Where a sheet has its dates, and which other columns describe them."""
+
     table: Table
     titles: Titles
     body: list[Row]  # without the cells of ignored columns
@@ -45,7 +47,10 @@ class Layout:
 
 
 def layout_of(sheet: Sheet, choices: DayChoices, reading: FileReading) -> Layout:
-    """Adds the sheet's table and questions to `reading`. A sheet without dates has no `names`."""
+    """Work out the sheet's layout, and add its table and any questions to `reading`.
+
+    For a sheet without dates, the layout's `names` is empty.
+    """
     number = choices.header_row
     table = Table(sheet, find_header(sheet.rows) if number is None else chosen_header(sheet, number))
     reading.tables.append(table)
@@ -107,6 +112,7 @@ def _refuse_roles_without_effect(choices: DayChoices, lists: int, parts: list[in
 
 
 def _without(rows: list[Row], columns: Collection[int]) -> list[Row]:
+    """The rows with the cells of these columns emptied."""
     if not columns:
         return rows
     return [
@@ -131,7 +137,7 @@ def _parts(titles: Titles, body: list[Row], choices: DayChoices) -> list[int]:
 
 
 def _joined(row: Row, year: int, month: int, day: int) -> Row:
-    """The day's cell is given the whole date."""
+    """The row with the whole date, as year-month-day, in the cell of the day."""
     if not str(row.cell(day)).isdecimal():
         return row
     date = f"{row.cell(year)}-{row.cell(month)}-{row.cell(day)}"
@@ -139,7 +145,7 @@ def _joined(row: Row, year: int, month: int, day: int) -> Row:
 
 
 def _name_columns(titles: Titles, body: list[Row], lists: int) -> list[int]:
-    """Holidays differ in name, so it is a column of many different words. Titles decide among those."""
+    """The columns of the holidays' names: those with many different words, or else with the best title."""
     words: dict[int, set[str]] = {}
     for row in body[:SAMPLE_ROWS]:
         for column, cell in enumerate(row.cells[:MAX_COLUMNS]):
@@ -166,7 +172,7 @@ def _is_a_name(text: str) -> bool:
 
 
 def _paired(dates: list[int], others: list[int]) -> dict[int, int]:
-    """Lists that stand side by side each have their own column. Otherwise all share the first."""
+    """For each date column, its column among `others`. Unless there is one for each, all share the first."""
     if len(others) == len(dates):
         return dict(zip(dates, others, strict=True))
     return dict.fromkeys(dates, others[0]) if others else {}

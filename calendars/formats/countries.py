@@ -74,7 +74,7 @@ class HolidayList:
 
 
 def find(country: str, region: str = "", categories: Sequence[str] = (), language: str = "") -> HolidayList:
-    """Each is a code or a name, in any letter case. A refusal's code is the parameter at fault."""
+    """Look a list up by codes or names, in any letter case. A refusal's code names the parameter at fault."""
     code = _country_code(country)
     chosen = sorted({_category_code(code, category) for category in categories})
     return HolidayList(

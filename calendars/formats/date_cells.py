@@ -19,6 +19,8 @@ HALF_A_YEAR = 6  # months
 
 @dataclass(frozen=True, slots=True)
 class Dates:
+    """What one cell holds: a date, or two that are joined as a range or by "and"."""
+
     start: Spelling
     end: Spelling | None = None
     between: bool = True  # whether the days between the two are meant too
@@ -34,6 +36,7 @@ def dates_in(cell: Cell, *, serial_numbers: bool = False, year: int | None = Non
 
 
 def _whole(cell: Cell, serial_numbers: bool, year: int | None) -> Dates | None:
+    """The dates in a cell that holds nothing else."""
     if isinstance(cell, str) and len(cell) <= 2 * LONGEST_DATE and re.search(r"\d", cell):
         text = FROM.sub("", " ".join(folded(cell).split()))
         for joiner in (THROUGH, AND):
@@ -46,7 +49,10 @@ def _whole(cell: Cell, serial_numbers: bool, year: int | None) -> Dates | None:
 
 
 def _with_remark(text: str, year: int | None) -> Dates | None:
-    """A remark has no digits: "4 July 2027 (observed on the 5th)" is for its author to settle."""
+    """The dates that begin a text, with the words after them as a remark.
+
+    A remark has no digits, so "4 July 2027 (observed on the 5th)" is not read: it could mean either day.
+    """
     words = text.split() if len(text) <= MAX_NAME_LENGTH else []
     numbered = [count for count, word in enumerate(words, start=1) if re.search(r"\d", word)]
     last = max(numbered, default=len(words))
@@ -58,7 +64,7 @@ def _with_remark(text: str, year: int | None) -> Dates | None:
 
 
 def _pair(text: str, cut: int, resume: int, year: int | None) -> tuple[Spelling, Spelling] | None:
-    """Each side borrows from the other what it leaves out: "24-26 Dec 2027", "December 24-26, 2027"."""
+    """The two dates around a joining word. Each borrows what it lacks, as in "24-26 Dec 2027"."""
     left, right = text[:cut].strip(), text[resume:].strip()
     if not (re.search(r"\d", left) and re.search(r"\d", right)):
         return None

@@ -41,7 +41,7 @@ class DateColumns:
 
 
 def find(titles: Titles, body: list[Row], dates: list[int], ends: list[int]) -> DateColumns:
-    """`dates` and `ends` are the user's. In `titles` and `body`, columns with other roles are empty."""
+    """`dates` and `ends` are the columns that the user chose. Those with other roles are empty in `body`."""
     found = _holding_dates(titles, body, None) or _holding_dates(titles, body, LEAP_YEAR)
     found = [column for column in found if column not in ends and not _is_copy(column, found, titles, body)]
     if not dates:
@@ -91,7 +91,7 @@ def _holding_dates(titles: Titles, body: list[Row], year: int | None) -> list[in
 
 
 def _is_copy(column: int, found: list[int], titles: Titles, body: list[Row]) -> bool:
-    """A weekday column is often the date again, formatted to show only its weekday."""
+    """Whether the column repeats an earlier one. A weekday column is often the date in another format."""
     if column in titled(titles, END_TITLE, OBSERVED_TITLE):
         return False
     earlier = found[: found.index(column)]
@@ -116,7 +116,7 @@ def _choose(found: list[int], titles: Titles, body: list[Row]) -> tuple[list[int
 
 
 def _are_appointments(start: int, end: int, body: list[Row]) -> bool:
-    """In every language, Outlook writes a date, a time, a date that is not earlier, and a time."""
+    """Whether the columns are Outlook's: a date, a time, a date that is not earlier, and a time."""
     rows = [row for row in body[:SAMPLE_ROWS] if spelling(row.cell(start))]
     timed = all(is_a_time(row.cell(start + 1)) and is_a_time(row.cell(end + 1)) for row in rows)
     return (
@@ -125,7 +125,7 @@ def _are_appointments(start: int, end: int, body: list[Row]) -> bool:
 
 
 def _holding_later_dates(start: int, body: list[Row]) -> dict[int, dt.timedelta]:
-    """The columns whose dates, however few, are seldom before the row's. Each with its usual range."""
+    """The columns whose dates seldom precede the start's, each with the median length of the range."""
     later = {}
     for column in range(min(max((len(row.cells) for row in body), default=0), MAX_COLUMNS)):
         figures = (row for row in body if column != start and re.search(r"\d", str(row.cell(column))))

@@ -41,7 +41,10 @@ class Spelling:
 
 
 def spelling(cell: Cell, *, serial_numbers: bool = False, year: int | None = None) -> Spelling | None:
-    """None for a cell that does not look like a date, such as a title. `year` is for one that names none."""
+    """The dates that a cell can mean. None if it does not look like a date, as a title does not.
+
+    `year` is assumed for a date that names none.
+    """
     if isinstance(cell, dt.date):
         return _certain(cell.year, cell.month, cell.day)
     if len(str(cell)) > LONGEST_DATE:
@@ -100,6 +103,7 @@ def _joins_two_days(text: str, numbers: list[str]) -> bool:
 
 
 def _resembles_a_date(text: str, numbers: list[str], has_month: bool, strange: list[str]) -> bool:
+    """Whether text that gave no date was probably meant as one, and so is a mistake to report."""
     if has_month and not strange:
         return any(len(number) <= 2 for number in numbers)  # "25 Dec", but not the heading "December 2027"
     if re.fullmatch(r"\d{4}\s*[-–/]\s*\d{4}", text):
@@ -131,6 +135,7 @@ def _serial(number: int) -> Spelling | None:
 
 
 def _certain(year: int, month: int, day: int) -> Spelling:
+    """A date that means the same in every order."""
     date = _date(year, month, day)
     return Spelling(dict.fromkeys(DateOrder.values, date) if date else {})
 

@@ -15,7 +15,7 @@ FILLERS = re.compile(r"st|nd|rd|th|er|o|of|the|de|del|den|feira|r|г|года|[�
 
 
 def folded(text: str) -> str:
-    """In lower case and without accents, which people leave out."""
+    """The text in lower case and without accents, which people leave out."""
     if text.isascii():
         return text.lower()
     letters = unicodedata.normalize("NFKD", text.casefold().replace("\N{LATIN SMALL LETTER DOTLESS I}", "i"))
@@ -23,7 +23,7 @@ def folded(text: str) -> str:
 
 
 def words_in(text: str) -> list[str]:
-    """The words of folded text that say something."""
+    """The words of folded text, without fillers such as "of" and the "th" of "5th"."""
     return [word for word in re.findall(r"[^\W\d_]+", text) if not FILLERS.fullmatch(word)]
 
 
@@ -38,7 +38,7 @@ def weekdays_named(word: str) -> set[int]:
 
 
 def is_weekday(text: str) -> bool:
-    """A text with figures is none: the "Mar" of "26 Mar" is no Tuesday."""
+    """Whether the text only names weekdays. With a figure it does not: "26 Mar" is no Spanish Tuesday."""
     words = words_in(folded(text))
     return bool(words) and not re.search(r"\d", text) and all(map(weekdays_named, words))
 

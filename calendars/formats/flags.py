@@ -40,7 +40,10 @@ def value_in(row: Row, column: int) -> str:
 
 
 class FlagFinder:
-    """`body` has only the columns that may be a flag, and the date's."""
+    """Finds the flag columns, and which of their values mean a day off. Where it cannot tell, it asks.
+
+    `body` has only the date column and the columns that may be a flag.
+    """
 
     def __init__(self, titles: Titles, body: list[Row], date: int, others: list[int]) -> None:
         self.titles, self.date = titles, date
@@ -103,7 +106,7 @@ class FlagFinder:
         return len(answers) == 2 and bool(answers & marks.YES) and bool(answers & marks.NO)
 
     def _has_two_marks(self, column: int, names: list[int]) -> bool:
-        """Yes and no are short in every language."""
+        """Whether the column holds two values that may be yes and no, which are short in any language."""
         values = self._values(column)
         if values.total() <= 2:
             return self._answers_yes_or_no(column) and not any(map(str.isdecimal, values))
@@ -158,6 +161,7 @@ class FlagFinder:
         return max(lengths.values(), default=0)
 
     def _may_be_a_flag(self, column: int, values: Counter[str], is_name: bool) -> bool:
+        """Whether the column's values change from day to day as marks for worked and free days would."""
         emptiness = [(day, str(row.cell(column) == "")) for day, row in self._days_in_a_row]
         if self._answers_yes_or_no(column) or (EMPTY in values and _sets_the_weekend_apart(emptiness)):
             return True
@@ -220,5 +224,5 @@ def _sets_the_weekend_apart(marked: list[tuple[dt.date, str]]) -> bool:
 
 
 def _is_a_mark(value: str) -> bool:
-    """A year, a month or a week's number changes once too, and says nothing of days off."""
+    """Whether a value could be a flag's. A year, a month or a week's number changes too, but is none."""
     return len(value) == 1 if value.isdecimal() else not month_named(folded(value))

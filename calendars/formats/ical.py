@@ -76,6 +76,7 @@ def _is_cancelled(event: Component) -> bool:
 
 @contextmanager
 def _blaming(event: Component) -> Iterator[None]:
+    """Turn an error in this block into a refusal that names the event."""
     try:
         yield
     except (ValueError, TypeError, OverflowError, AttributeError, IndexError, KeyError) as error:

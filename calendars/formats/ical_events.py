@@ -33,7 +33,10 @@ def spell(events: list[Component]) -> str:
 
 
 def series_of(events: list[Component], choices: DayChoices, reading: FileReading) -> list[list[Component]]:
-    """Each event with the changes to its single occurrences. Some web sites give all events one UID."""
+    """Group each event with the changes to its single occurrences, and drop outdated versions.
+
+    A shared UID does not settle that, since some web sites give one UID to all their events.
+    """
     by_uid = defaultdict(list)
     for event in events:
         by_uid[str(event.get("UID", id(event)))].append(event)
@@ -65,7 +68,10 @@ def series_of(events: list[Component], choices: DayChoices, reading: FileReading
 
 
 def _meaning_of_uid(namesakes: list[Component]) -> str:
-    """Empty if only the user can tell."""
+    """Whether events with one UID are separate or are versions, as a SameUid.
+
+    Empty if only the user knows.
+    """
     versions = {(_sequence(event), _start(event)) for event in namesakes}
     if len({sequence for sequence, _day in versions}) < len(versions):
         return SameUid.ALL  # one version of one event cannot have two starts
@@ -120,7 +126,7 @@ class Kinds:
 
 
 def _description(event: Component) -> tuple[str, str]:
-    """Its first line, and the rest."""
+    """The first line of the event's description, and the rest."""
     label, _break, rest = str(event.get("DESCRIPTION", "")).partition("\n")
     return label.strip()[:500], rest.strip()
 

@@ -31,6 +31,8 @@ MAX_MISTAKES = 1000
 
 @dataclass(frozen=True)
 class Line:
+    """A date or a range in one row. Where lists stand side by side, a row gives several lines."""
+
     sheet: str
     row: Row
     layout: Layout
@@ -82,7 +84,7 @@ class Line:
 
     @property
     def runs_from_twelve_to_twelve(self) -> bool:
-        """Each language has its own word for a.m., but only whole days begin and end at the same twelve."""
+        """Whether the row starts and ends at the same "12:00", beside a word for a.m. that we do not know."""
         first, last = (str(self.row.cell(column + 1)).lower() for column in (self.column, self.end_column))
         is_twelve = self.end_column != self.column and first == last and TWELVE.fullmatch(last)
         return bool(is_twelve) and not NOON.search(last) and not MIDNIGHT.fullmatch(last)
@@ -93,7 +95,7 @@ class Line:
         return "" if has_no_value(cell) else unicodedata.normalize("NFC", str(cell))
 
     def _flags(self) -> list[int]:
-        """Lists that stand side by side each have a flag of their own."""
+        """The flag columns for this line. Lists that stand side by side each have their own."""
         flags, dates = list(self.layout.flags.days_off), list(self.layout.names)
         return [flags[dates.index(self.column)]] if len(flags) == len(dates) else flags
 
@@ -114,7 +116,9 @@ def place_of(sheet: str, row: Row) -> str:
 
 
 def lines_of(sheet: Sheet, layout: Layout) -> Iterator[Line]:
-    """A date without a year takes its column title's, its row's, that of a heading, or the sheet name's."""
+    """The sheet's lines. A date without a year takes one from its column's title, or else from its row, from
+    a heading above it, or from the sheet's name.
+    """
     heading = _year_in(sheet.name)
     above = [row for row in sheet.rows if row.number <= layout.table.header_row]
     for row in reversed(above):  # the topmost is the title

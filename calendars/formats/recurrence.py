@@ -24,7 +24,7 @@ def horizon(today: dt.date) -> dt.date:
 
 
 def refuse_rules_within_a_day(text: str) -> None:
-    """Done on the text, since the parser already follows the rules that define time zones."""
+    """Refuse hourly and faster rules before parsing, since the parser expands the rules of time zones."""
     if found := re.search(
         r"(?im)^RRULE\b.*?(FREQ=(?:SECOND|MINUTE|HOUR)LY|BY(?:SECOND|MINUTE|HOUR)=\d+,\d+)", text
     ):

@@ -46,6 +46,7 @@ def first_few(messages: list[str]) -> list[str]:
 
 
 def _unread(sheet: Sheet, layout: Layout, lines: list[Line]) -> Iterator[str]:
+    """A note for each row that gave no date and may have been meant to."""
     read, body = {line.row.number for line in lines}, {row.number for row in layout.body}
     for row in sheet.rows:
         if row.number in read or (row.number not in body and row.number > layout.table.header_row):
@@ -59,7 +60,7 @@ def _unread(sheet: Sheet, layout: Layout, lines: list[Line]) -> Iterator[str]:
 
 
 def _weekday_columns(layout: Layout, lines: list[Line]) -> set[int]:
-    """A single word may only look like a weekday: the Polish for "no" is also short for Sunday."""
+    """The columns that mostly name weekdays. One cell is no proof: Polish "nie" is "no" and "Sunday"."""
     votes: Counter[int] = Counter()
     for line in lines[:SAMPLE_ROWS]:
         for column, (_title, text) in enumerate(line.texts()):

@@ -57,7 +57,10 @@ def read_spreadsheet(data: bytes, choices: DayChoices, reading: FileReading) -> 
 
 
 def _account_for_rows(layout: Layout, lines: list[Line], *, undecided: bool) -> None:
-    """While it is `undecided` which values mean a day off, no row with a date is shown as left out."""
+    """Record why each row that gives no day off is left out.
+
+    While it is `undecided` which values mean a day off, no row with a date is shown as left out.
+    """
     reasons = {Kind.WORKING_DAY: _("Not a day off"), Kind.OBSERVANCE: _("Marked as an observance")}
     left_out = dict.fromkeys((row.number for row in layout.body), _("No date"))
     for line in lines:
@@ -69,7 +72,7 @@ def _account_for_rows(layout: Layout, lines: list[Line], *, undecided: bool) -> 
 
 
 def _settle_unread_ends(lines: list[Line], choices: DayChoices, reading: FileReading) -> None:
-    """The words may be "same day", but also "until further notice"."""
+    """Ask about rows with words in the end column. They may be "same day", or "until further notice"."""
     unread = [line for line in lines if line.unread_end]
     if not unread:
         return

@@ -34,7 +34,7 @@ def checked_url(text: str) -> httpx.URL:
 
 
 def fetch(text: str) -> bytes:
-    """It waits for another server, so call it outside any transaction."""
+    """Download the feed at a URL. That waits for another server, so call it outside any transaction."""
     until = time.monotonic() + MAX_SECONDS
     try:
         data = _download(checked_url(text), until)

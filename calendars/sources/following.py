@@ -57,12 +57,12 @@ def status(actor: Actor, calendar: Calendar) -> Status:
 
 
 def stop(actor: Actor, calendar: Calendar) -> None:
-    """Its dates stay."""
+    """Stop following the source. The dates that came from it stay."""
     editing.update(actor, calendar, source=None)
 
 
 def read_now(actor: Actor, calendar: Calendar) -> Status:
-    """It may wait for another server, so call it outside any transaction."""
+    """Read the source at a person's request. That may wait for a server, so call it outside a transaction."""
     actor.require(Right.OPERATE, calendar)
     if not (source := calendar.source):
         raise Conflict(_("This calendar follows no source."), code="no_source")
@@ -113,7 +113,7 @@ def _follow(calendar: Calendar, source: Source, said: Reading, asked_by: str) ->
 
 
 def _make_at_once(actor: Actor, calendar: Calendar, proposal: Proposal) -> bool:
-    """False if it has to wait after all: for approval, or since a trigger has changed just now."""
+    """Apply the proposal. False if it must wait after all: for approval, or as a trigger has just changed."""
     if waiting.alters_a_run_soon(calendar, proposal):
         return False
     try:
@@ -143,7 +143,7 @@ def _changes(calendar: Calendar, source: Source, said: Reading) -> tuple[Proposa
 
 
 def _lock_if_following(calendar: Calendar, source: Source) -> bool:
-    """The calendar may have got another source while this one was read, or have been deleted."""
+    """Lock the calendar. False if it was deleted, or got another source, while this source was read."""
     try:
         changes.lock(Actor.system(calendar.tenant), calendar)
     except Calendar.DoesNotExist:

@@ -46,7 +46,10 @@ def read_feed(calendar: Calendar, data: bytes, **choices: Any) -> Reading:
 
 
 def version_of(source: Source, reading: Reading) -> str:
-    """A feed's is a checksum of its dates and names: many feeds stamp each download with its time."""
+    """The version of the holidays package, or a checksum of a feed's entries.
+
+    A feed's bytes would not do, since many feeds stamp each download with its time.
+    """
     if "url" not in source:
         return countries.VERSION
     entries = [(entry.date.isoformat(), entry.name, entry.kind.value) for entry in reading.entries]
@@ -54,5 +57,5 @@ def version_of(source: Source, reading: Reading) -> str:
 
 
 def without_urls(refusal: ValidationError) -> str:
-    """A parser quotes the line that it cannot read, and a feed may give its own secret URL there."""
+    """The refusal's text with URLs cut out. A parser quotes a bad line, which may hold the secret URL."""
     return re.sub(r"(?i)\b(https?|webcals?)://[^\s.]\S*", "…", " ".join(refusal.messages)).replace("\0", "")

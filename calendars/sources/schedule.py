@@ -53,7 +53,7 @@ def _due_by_tenant() -> list[deque[int]]:
 
 
 def _lease_next(waiting: deque[int]) -> Calendar | None:
-    """Passes over a calendar that someone is changing, or that another worker has taken."""
+    """Reserve the next calendar for this worker, passing over any that is locked or is no longer due."""
     while waiting:
         with transaction.atomic():
             if calendar := locking.locked(_due().filter(pk=waiting.popleft()), skip=True).first():

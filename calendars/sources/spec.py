@@ -42,7 +42,7 @@ def clean(value: Any) -> Source | None:
 
 
 def describe(source: Source | None) -> str:
-    """For anyone who may read the calendar, so it has no secret. Two sources that differ read differently."""
+    """The source in words, for anyone who may read the calendar. A URL can be secret, and is left out."""
     if not source:
         return ""
     if not (dates := source.get("leave_out")):
@@ -63,7 +63,7 @@ def title(source: Source) -> str:
 
 
 def digest(source: Source | None) -> str:
-    """Keyed, so that a URL cannot be guessed from it."""
+    """A checksum of the source. It is keyed, so that a URL cannot be guessed from it."""
     return salted_hmac("calendar source", json.dumps(source, sort_keys=True), algorithm="sha256").hexdigest()
 
 

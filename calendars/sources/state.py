@@ -20,7 +20,10 @@ LONGEST_ERROR = 1000
 
 
 def store(calendar: Calendar, **values: Any) -> None:
-    """Call this and the two below while the calendar is locked."""
+    """Update the calendar's SourceState.
+
+    Here and in the two functions below, the caller locks the calendar.
+    """
     values["digest"] = spec.digest(calendar.source)
     SourceState.objects.update_or_create(calendar=calendar, defaults=values)
 
@@ -48,7 +51,7 @@ def note_failure(calendar: Calendar, error: str) -> None:
 
 @receiver(calendar_changed)
 def _forget_another_source(calendar: Calendar, **kwargs: Any) -> None:
-    """Without a state, a source is due at once."""
+    """Drop the state of a source that was replaced. Without a state, the new source is due at once."""
     if SourceState.objects.filter(calendar=calendar).exclude(digest=spec.digest(calendar.source)).delete()[0]:
         waiting.withdraw(calendar, _("The calendar no longer follows that source."))
 

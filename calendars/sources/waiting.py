@@ -18,6 +18,7 @@ MAX_TRIALS = 100  # Each walks the schedules of the calendar's triggers. What is
 
 
 def only(proposal: Proposal, dates: Set[date]) -> Proposal:
+    """The part of the proposal that concerns these dates."""
     put = [day for day in proposal.put if day.date in dates]
     return replace(proposal, put=put, remove=[when for when in proposal.remove if when in dates])
 
@@ -28,10 +29,10 @@ def alters_a_run_soon(calendar: Calendar, proposal: Proposal) -> bool:
 
 
 def dates_too_soon(calendar: Calendar, proposal: Proposal) -> set[date]:
-    """Without these dates, the proposal alters no run soon.
+    """The dates that must wait for a person. Without them, the proposal alters no run within NOTICE.
 
-    A date alone does not tell: a holiday in six weeks can move a month's last working day to next week.
-    So the dates are tried together with those that have passed already, and halved when they fail.
+    A date alone does not tell: a holiday in six weeks can move a month's last working day to next week. So
+    dates are tried together with those already found harmless, and a set that fails is halved.
     """
     harmless: set[date] = set()
     to_try = [sorted(proposal.dates)]
@@ -47,13 +48,13 @@ def dates_too_soon(calendar: Calendar, proposal: Proposal) -> set[date]:
 
 
 def requests_of(calendar: Calendar) -> QuerySet[CalendarRequest]:
-    """Those that its source made. One may be filed under a calendar that includes this one."""
+    """The requests that the calendar's source made. One may be filed under a calendar that includes it."""
     made = {"change__action": FOLLOW_SOURCE, "change__object_id": calendar.pk}
     return CalendarRequest.objects.filter(tenant=calendar.tenant_id, **made).order_by("pk")
 
 
 def without_rejected(calendar: Calendar, proposal: Proposal) -> Proposal:
-    """Date by date, so that a rejected one neither comes back beside a new one nor goes in unasked."""
+    """The proposal without the dates that a person has rejected, so that the source does not ask again."""
     rejected = requests_of(calendar).filter(state=RequestState.REJECTED) if proposal.dates else []
     refused = [Operation(**request.change).proposal for request in rejected]
     not_put = {day.date for each in refused for day in each.put}

@@ -55,6 +55,7 @@ class Place(Storage):
 
     @contextmanager
     def explained(self) -> Iterator[None]:
+        """Turn the backend's failures in this block into StorageUnavailable, and log them."""
         try:
             yield
         except FileNotFoundError:

@@ -50,7 +50,10 @@ def shape(cell: Cell) -> str:
 
 
 def find_header(rows: Sequence[Row]) -> Guess:
-    """Title rows above the header are narrower than the table. So is a header with an untitled column."""
+    """The likeliest row of titles, with the other rows that it could be.
+
+    Headings above the table are narrower than the table, but so is a header with an untitled column.
+    """
     sample = rows[:SAMPLE_ROWS]
     if _has_an_index(sample):
         return Guess(sample[0])
@@ -111,7 +114,7 @@ def _numbers_its_titles(row: Row, below: Sequence[Row]) -> bool:
 
 
 def _may_lack_titles(above: Row, row: Row) -> bool:
-    """Where all values are words, a header that lacks a title cannot be told from a heading."""
+    """Whether `above` may be a header with untitled columns. Among words alone, it looks like a heading."""
     reaches_the_end = len(above.cells) >= len(row.cells)
     return above.number == row.number - 1 and (2 * above.filled > row.filled or reaches_the_end)
 

@@ -123,7 +123,7 @@ class FileReading:
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
-        """Whatever is refused in this block is refused with the reading so far."""
+        """Raise any refusal from this block as Unread, so that the user sees what was understood so far."""
         try:
             yield
         except ValidationError as refusal:

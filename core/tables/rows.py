@@ -78,7 +78,7 @@ class Budget:
         return tuple(cells)
 
     def spend_text(self, text: str) -> str:
-        """A workbook stores a text once, however many cells repeat it."""
+        """Count a shared text each time that a cell uses it, since the workbook stores it only once."""
         self.characters += len(text)
         if self.characters > MAX_UNPACKED_BYTES:
             raise unpacks_too_far()

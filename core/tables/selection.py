@@ -26,7 +26,7 @@ def filled_columns(rows: list[Row]) -> list[int]:
 
 
 def check_choices(choices: Choices, sheets: list[Sheet]) -> None:
-    """A choice that points outside the file was meant for another file."""
+    """Refuse a choice of columns or rows that the file lacks. It was meant for another file."""
     width = max(len(row.cells) for sheet in sheets for row in sheet.rows)
     if beyond := [column for column in choices.columns if column >= width]:
         raise ValidationError({"columns": _("The file has no column %s.") % letters(beyond[:10])})

@@ -76,6 +76,7 @@ def _marked(cell: str) -> str:
 
 
 def _marked_among_figures(rows: list[Row]) -> list[Row]:
+    """The rows, with words such as #YOK as ErrorValues in columns that mostly hold numbers or dates."""
     votes: Counter[int] = Counter()
     for row in rows[1:SAMPLE_ROWS]:
         for column, cell in enumerate(map(str, row.cells)):

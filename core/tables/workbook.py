@@ -184,7 +184,10 @@ class _SheetReader:
             self.text.end(tag)
 
     def finished_rows(self) -> list[Row]:
-        """Programs that cannot calculate may store 0 for every formula, and ask Excel to do it on opening."""
+        """The rows, with formulas as Uncalculated if the file asks to be calculated and each result is 0.
+
+        Programs that cannot calculate store 0 for every formula, and leave the rest to Excel.
+        """
         if self.calculated:
             return self.rows
         return [self._with_formulas(row) if row.number in self.zeros else row for row in self.rows]

@@ -73,7 +73,7 @@ def _preview(request: HttpRequest, queue: Queue, table: ItemTable, commit: str) 
 
 @transaction.atomic
 def _store(request: HttpRequest, queue: Queue, table: ItemTable, form: UploadForm) -> list[str]:
-    """Returns why nothing was added, if so."""
+    """Add the items. Returns the messages that say why nothing was added, or none on success."""
     plan = storing.store(actor_of(request), queue, table, form.cleaned_data["commit"])
     added, faults = len(plan.accepted), _first_errors(plan)
     if not added:

@@ -17,7 +17,7 @@ def find_queue(actor: Actor, queue_id: str) -> Queue:
 
 
 def find_item(actor: Actor, item_id: str) -> QueueItem:
-    """Its columns are deferred, since a service reads them once it has the item's lock."""
+    """The item with its columns deferred, since a service reads them once it has the item's lock."""
     return _visible(actor, _item.first(item_id=int(item_id)))
 
 

@@ -38,7 +38,7 @@ class Format(models.TextChoices):
 
 
 def download(actor: Actor, items: QuerySet[QueueItem], form: str) -> StreamingHttpResponse:
-    """The titles depend on every item, so the items are read once, into a nameless file, and sent from it."""
+    """The export as a download. Its titles depend on every item, so all first go into a temporary file."""
     if form not in Format.values:
         raise ValidationError({"format": _("The format is csv or xlsx.")})
     if items.order_by().values("pk")[: MAX_ITEMS + 1].count() > MAX_ITEMS:
@@ -67,7 +67,7 @@ def _too_much() -> ValidationError:
 
 
 def _read(actor: Actor, items: QuerySet[QueueItem]) -> Iterator[Item]:
-    """Oldest first, so that an upload adds them in the order that they had."""
+    """The items as plain values, oldest first, so that an upload adds them in the order that they had."""
     readable = set(actor.visible(Queue.objects.all(), Right.READ_DATA).values_list("pk", flat=True))
     names = [
         name for name in (*SETTINGS, *RECORD, *MAX_KEYS) if readable or name not in QueueItem.DATA_FIELDS
@@ -133,7 +133,7 @@ class _Layout:
                     kinds[key] = kind if kinds.get(key) in (None, kind) else Kind.JSON
 
     def header(self) -> dict[str, Kind]:
-        """Call it once every item is noted."""
+        """Each column's title and kind. Call it after `note` has seen every item, and before `row`."""
         if self.has_data and (self.has_withheld or not self.kinds["content"]):
             self.with_rest.add("content")
         self.before = [name for name in BEFORE_CONTENT if self.has_data or name != "reason"]

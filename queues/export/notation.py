@@ -103,6 +103,7 @@ def unquoted(text: str) -> str:
 
 
 def _is_plain(text: str) -> bool:
+    """Whether the text comes back from a spreadsheet and an upload unchanged, without JSON's quotes."""
     is_marked = text[:1] in "'\"" or text == "null" or text != text.strip()
     return not (
         is_marked or UNSAFE.search(text) or ERROR_VALUE.fullmatch(text) or ERROR_AMONG_FIGURES.fullmatch(text)
@@ -110,7 +111,7 @@ def _is_plain(text: str) -> bool:
 
 
 def _number(value: float, csv: bool) -> Value:
-    """As text, if a spreadsheet would round it."""
+    """The number, or its text if a spreadsheet would round or misread it."""
     text = repr(value)
     if csv and re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text):
         return f"'{text}0"  # or 1.234 could be read as thousands

@@ -19,7 +19,7 @@ from tenants.access.actor import Actor
 from tenants.access.rights import Right
 
 GROUPS_SHOWN = 100
-# One request retries so many items, or for so long. A proxy would give up on a longer one.
+# The limits of one request to retry a group. A proxy would give up on a longer request.
 MOST_RETRIED, MOST_SECONDS = 5_000, 20
 TICKET = r"([0-9a-f]{16})-([0-9]{1,18})-([0-9]{1,18})-([0-9]{1,9})-([0-9]{1,17})"
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
@@ -39,13 +39,13 @@ def by_reason(actor: Actor, queue: Queue) -> Grouping:
 
 
 def ticket_for(group: Group) -> str:
-    """Names the group as it is now. What fails later is no part of it, a retry that fails again included."""
+    """A text that names the group's present members. Later failures, of retries too, are no part of it."""
     last_at = (group.last_at - _EPOCH) // _MICROSECOND
     return f"{group.digest}-{group.lowest_id}-{group.items[0]}-{group.count}-{last_at}"
 
 
 def retry_group(actor: Actor, queue: Queue, ticket: str) -> Outcome:
-    """Oldest first, each in a transaction of its own. The same ticket again goes on with what is left."""
+    """Retry the ticket's items, oldest first, each in its own transaction. A repeat goes on with the rest."""
     actor.require(Right.OPERATE, queue)
     actor.require(Right.READ_DATA, queue)
     ids, shown = _members(queue, ticket)

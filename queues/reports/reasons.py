@@ -24,7 +24,7 @@ EXAMPLES = 5
 END_READ, END_COMPARED = 500, 150
 BLANK = "#"
 
-# Such a number says what went wrong, and not with which item.
+# Error codes are kept in a pattern, since they say what went wrong, and not with which item.
 _CODE = (
     r"(?:http(?: error| status)?|status(?:[ _]code)?)[ :=]{1,3}[1-5]\d\d"
     r"|[45]\d\d (?:client|server) error"
@@ -88,7 +88,7 @@ def _blanked(piece: re.Match[str]) -> str:
 
 
 def read(attempts: QuerySet[QueueItem]) -> Iterator[Failure]:
-    """Newest first, up to `MOST_READ`. An attempt that was given no reason has our note in its place."""
+    """The attempts as Failures, newest first, up to `MOST_READ`. One without a reason gets its note."""
     ends = Concat(Left("reason", END_READ), Value(" "), Right("reason", END_READ), output_field=TextField())
     text = Case(When(GreaterThan(Length("reason"), 2 * END_READ), then=ends), default="reason")
     note = Case(When(erased_at=None, then="note"), default=Value(_("(erased)")), output_field=TextField())

@@ -107,7 +107,7 @@ def _count_added(queue: Queue, period: Period, days: list[Day]) -> None:
 
 
 def _count_ended(ended: QuerySet[QueueItem], period: Period, days: list[Day]) -> dict[str, int]:
-    """Returns the failed ones by error type."""
+    """Fill in each day's outcomes and mean times. Returns the counts of failed items by error type."""
     counts = {name: Count("pk", filter=shown_as(name)) for name in OUTCOMES}
     counts |= {
         name: Count("pk", filter=Q(status=ItemStatus.FAILED, error_type=name)) for name in ErrorType.values

@@ -1,4 +1,7 @@
-"""JSON Schema, run so that a schema can neither fetch anything nor keep the server busy."""
+"""JSON Schema, run so that a schema can neither fetch anything nor keep the server busy.
+
+`vetting` checks a schema before it is saved, and `compiled` checks content against it.
+"""
 
 import re
 

@@ -44,11 +44,14 @@ class Schema:
         self.validator = draft(document, format_checker=FORMATS, registry=Registry())
 
     def matches(self, pattern: str, name: str) -> bool:
-        """For one of its patterns, and a short name."""
+        """Whether a field's name matches one of this schema's patterns.
+
+        There is no time limit: keep it short.
+        """
         return self.parts.patterns[pattern].search(name.encode(errors="replace")) is not None
 
     def faults(self, content: Any, until: float) -> list[str]:
-        """The first few ways in which it breaks the schema. Raises TimeoutError at that `thread_time`."""
+        """The content's first few faults, in words. Raises TimeoutError once `thread_time` passes `until`."""
         deadline.set(until)
         found = islice(self.validator.iter_errors(content), FAULTS_NAMED)
         return list(dict.fromkeys(map(describe, found)))

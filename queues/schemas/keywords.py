@@ -40,6 +40,11 @@ def _frozen(value: Any) -> Hashable:
 
 
 class Keywords:
+    """Each public method but `by_name` and `matches` implements a keyword, with jsonschema's signature.
+
+    The faults have no message of their own, since `describing` words them.
+    """
+
     def __init__(self, parts: Parts) -> None:
         self.parts = parts
         self.choices = {

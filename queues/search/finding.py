@@ -55,7 +55,7 @@ class ItemSearch:
         return items.filter(found)
 
     def newest(self, items: Items, count: int) -> Items:
-        """The `count` newest of those. Unlike a slice of `every`, it costs the same among more items."""
+        """The `count` newest matches. Unlike a slice of `every`, its cost does not grow with the table."""
         if not self.terms:
             return items
         # The backlog comes first, so that an item which is indexed meanwhile is found in one or the other.
@@ -99,7 +99,10 @@ class ItemSearch:
         return readable & _entry_has(everywhere) | ~readable & _entry_has(in_reference)
 
     def _read_backlog(self, items: Items, enough: int | None = None) -> tuple[list[int], list[int]]:
-        """The items that the index cannot answer for: those that match, and those whose entry is outdated."""
+        """Check the items that wait to be indexed.
+
+        Returns the ids that match, and the ids that do not match and whose outdated entry might.
+        """
         waiting = {term.number for term in self.terms if term.number}
         for first, last in SearchBacklog.objects.values_list("first_id", "last_id"):
             waiting.update(range(first, last + 1))

@@ -59,9 +59,8 @@ def _entries(ids: list[int]) -> tuple[list[SearchEntry], list[int]]:
     """Those of the items that still exist, and the ids for which this batch has no room."""
     entries, size = list[SearchEntry](), 0
     items = QueueItem.objects.filter(Among("pk", ids)).order_by("pk")
-    for pk, reference, content, reason in items.values_list("pk", "reference", "content", "reason").iterator(
-        READ_AT_ONCE
-    ):
+    rows = items.values_list("pk", "reference", "content", "reason")
+    for pk, reference, content, reason in rows.iterator(READ_AT_ONCE):
         if size > BATCH_CHARACTERS:
             return entries, [each for each in ids if each >= pk]
         folded, text = words.fold(reference), words.spaced(words.folded_data(content, reason))

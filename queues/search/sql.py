@@ -19,7 +19,10 @@ INDEXING_LOCK = 0x71756575  # any number that nothing else locks
 
 @transaction.atomic
 def install_triggers() -> bool:
-    """Returns whether any was missing. Changes may then have gone unnoted, so all items join the backlog."""
+    """Create the database triggers that are missing, and return whether there were any.
+
+    Changes may have gone unnoted without them, so all items then join the backlog.
+    """
     on_postgresql = connection.vendor == "postgresql"
     wanted = _postgresql_triggers() if on_postgresql else _sqlite_triggers()
     with connection.cursor() as cursor:
@@ -42,7 +45,7 @@ def install_triggers() -> bool:
 
 
 def lock_index() -> None:
-    """Until the commit. Otherwise a slow writer could put back what a later one has replaced or erased."""
+    """Lock the index until the commit, so that a slow writer cannot put back what a later one erased."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_xact_lock(%s)", [INDEXING_LOCK])
@@ -72,7 +75,7 @@ class IndexQuery:
         return Q(pk__gte=low, pk__lt=high, pk__in=RawSQL(self.sql, [self.text, low, high]))
 
     def all_below(self, high: int, *, at_most: int) -> list[int] | None:
-        """None if there are more."""
+        """The candidates' ids below `high`. None if there are more than `at_most`."""
         sql = f"{self.sql} LIMIT %s"
         if connection.vendor == "postgresql":
             # MATERIALIZED hides the limit, or the planner may read the whole table hoping for early hits.

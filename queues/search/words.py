@@ -26,7 +26,7 @@ TOO_MANY = "any"  # The token of an item with more words than that. Every search
 
 
 def fold(text: str) -> str:
-    """Without letter case and accents: É is e, Ł is l, and ß is ss."""
+    """The text without letter case and accents: É is e, Ł is l, and ß is ss."""
     if text.isascii():
         return text.lower()
     bare = ACCENTS_AND_INVISIBLES.sub("", unicodedata.normalize("NFKD", text)).casefold()

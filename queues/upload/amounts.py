@@ -40,7 +40,7 @@ PATTERNS = {DecimalMark.POINT.value: _pattern(".", ","), DecimalMark.COMMA.value
 
 
 class Ambiguous(ValidationError):
-    pass
+    """A number, such as 1.234, whose value depends on the decimal mark."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +50,7 @@ class Amount:
 
 
 def spelled(text: str) -> Amount:
+    """What the text means with a decimal point, and with a decimal comma."""
     # Not NFKC, which would make 25 of 2⁵.
     text = "".join(" " if unicodedata.category(each) == "Zs" else each for each in text[: LONGEST + 1])
     currency = CURRENCY.search(text)

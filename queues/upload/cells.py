@@ -23,6 +23,7 @@ BOOLEANS = {
 
 
 def text_of(cell: Cell, place: str) -> str:
+    """The cell as text. `place`, such as B4, names it in a refusal."""
     if isinstance(cell, Uncalculated):
         message = _(
             "Cell %s has a formula with no stored value. Open the file in a spreadsheet, and save it."
@@ -40,7 +41,7 @@ def text_of(cell: Cell, place: str) -> str:
 
 
 def typed(cell: Cell, text: str, types: Collection[str], numbers: Numbers) -> Any:
-    """Where text is allowed too, it is what remains when no other type fits."""
+    """The cell as one of these JSON Schema types. If text is among them, it is the last resort."""
     may_be_text = "string" in types
     if "integer" in types and not (may_be_text and re.match(r"0\d|\+", text)):
         is_number = isinstance(cell, int | float) and not isinstance(cell, bool)

@@ -90,7 +90,7 @@ def assign_roles(
 
 
 def bare(title: str) -> str:
-    """The same for "Due date", "due_date" and "dueDate"."""
+    """The title reduced to its letters and digits, so that "Due date", "due_date" and "dueDate" are equal."""
     return re.sub(r"[\W_]", "", title[:200].casefold())
 
 
@@ -101,7 +101,7 @@ def _role_of(title: str, choices: Choices) -> str:
 
 
 def _numbers_the_rows(column: int, table: Table) -> bool:
-    """As the index does that pandas and R write, from 0 or from 1."""
+    """Whether the column counts the rows from 0 or from 1, as the index that pandas and R write does."""
     values = [str(row.cell(column)) for row in table.sheet.rows if row.number > table.header_row]
     return any(values == [str(first + n) for n in range(len(values))] for first in (0, 1))
 

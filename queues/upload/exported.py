@@ -37,13 +37,13 @@ def role_of(title: str) -> str | None:
 
 
 def item_ids(header: Row | None, body: list[Row]) -> dict[int, int]:
-    """By row number. A row that has an item's id is no total, however its amounts add up."""
+    """The exported items' ids, by row number. A row with an id is no total, however its amounts add up."""
     found = {number: ITEM_ID.fullmatch(text) for number, text in _column(header, body, "id").items()}
     return {number: int(match[1]) for number, match in found.items() if match}
 
 
 def check(table: Table, body: list[Row]) -> list[str]:
-    """What the user should know before adding these rows."""
+    """Refuse an export without content. Returns the notes that the user should read before adding it."""
     content = [column for column in table.columns if column.role == Role.CONTENT]
     if body and not content:
         message = _("This export has no content. Someone who may read the items' data must export them.")

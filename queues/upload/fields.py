@@ -24,6 +24,8 @@ DATE_FORMATS = ("date", "date-time")
 
 @dataclass(frozen=True)
 class Rule:
+    """The types and the format that a schema allows for one field. `&` is both rules, and `|` is either."""
+
     types: frozenset[str] = EVERY_TYPE  # with "number" comes "integer"
     format: str = ""  # one of DATE_FORMATS
 

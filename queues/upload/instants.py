@@ -22,7 +22,7 @@ Readings = dict[str, dt.datetime]  # what a cell means in each order of day and 
 
 
 def readings(cell: Cell) -> Readings:
-    """Empty for a cell that is no date."""
+    """The instant that a cell means in each date order. Empty for a cell that is no date."""
     if SERIAL_NUMBER.fullmatch(str(cell)):
         cell = from_excel(float(str(cell).replace(",", ".")))
     if isinstance(cell, str):

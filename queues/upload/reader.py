@@ -42,7 +42,10 @@ class Column:
 
     @cached_property
     def types(self) -> frozenset[str]:
-        """Those that its cells are read as. Where an export and the schema disagree, the schema decides."""
+        """The JSON types that its cells are read as.
+
+        Where an export and the schema differ, the schema wins.
+        """
         if self.key is None and not self.item_field:
             return frozenset({"object"})
         if self.is_exported or self.rule.types == EVERY_TYPE:
@@ -132,7 +135,10 @@ class Reader:
             values[column.item_field] = notation.unquoted(text) if column.is_exported else text
 
     def _content(self, column: Column, key: str, cell: Cell, text: str) -> dict[str, Any]:
-        """The field, or nothing. An empty cell must not pass for a value that the schema requires."""
+        """The cell as {key: value}.
+
+        An empty cell may give {}, so that it does not pass for a required value.
+        """
         if column.is_exported:
             if text in ("", "null"):
                 return {key: None} if text else {}

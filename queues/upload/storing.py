@@ -26,7 +26,7 @@ class Plan:
 
 
 def plan(actor: Actor, queue: Queue, table: ItemTable, commit: str) -> Plan:
-    """Every row is checked, whatever `commit` is, so that one look shows all that needs mending."""
+    """What storing would do. Every row is checked, whatever `commit` is, so one look shows all the errors."""
     readable = [row for row in table.rows if not row.errors]
     trial = adding.store_items(
         actor, queue, [row.values for row in readable], Commit.INDEPENDENT, dry_run=True
@@ -66,7 +66,7 @@ def _missing_references(queue: Queue, rows: list[ItemRow]) -> list[str]:
 
 
 def _changed_since_export(actor: Actor, queue: Queue, table: ItemTable, rows: list[ItemRow]) -> list[str]:
-    """An export has each item's status as it was, and someone may have dealt with the item since."""
+    """Warnings about exported items that have been retried or erased since the file was written."""
     if not table.exported_ids or actor.scopes:  # A token that may only add learns nothing of other items.
         return []
     items = queue.items.filter(Among("pk", table.exported_ids.values()))

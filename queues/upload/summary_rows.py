@@ -101,7 +101,7 @@ def _stands_out(row: Row, between: list[Row], key: int) -> bool:
 
 
 def _has_code(row: Row, between: list[Row], key: int) -> bool:
-    """A total or a note has no reference of the kind that the items have."""
+    """Whether the row has a code of the kind that the items have. A total or a note has none."""
     code = _code(row, key)
     if not code or (code.isdecimal() and _says_total(row)):
         return False

@@ -27,6 +27,7 @@ Amounts = dict[int, int]  # by column, in millionths, so that sums are exact
 
 
 def amount(cell: Cell, decimal_mark: str = "") -> int | None:
+    """The cell's number in millionths, or None. It is lenient, as it only helps to find totals."""
     if isinstance(cell, int | float) and not isinstance(cell, bool):
         return round(cell * 1_000_000) if abs(cell) < 1e15 else None
     found = AMOUNT.fullmatch(cell.translate(ARABIC_MARKS)) if isinstance(cell, str) else None
@@ -41,7 +42,7 @@ def amount(cell: Cell, decimal_mark: str = "") -> int | None:
 
 
 class Sums:
-    """Small numbers add up by chance, so a row must also lack something, or close the table."""
+    """Finds a table's totals. Small numbers add up by chance, so a total must also look unlike an item."""
 
     def __init__(self, body: Sequence[Row], columns: Sequence[int]) -> None:
         self.body = body
@@ -64,7 +65,7 @@ class Sums:
         self.amounts = {row.number: self._amounts(row) for row in body}
 
     def totals(self) -> set[int]:
-        """Totals stand under their rows, or, as in a pivot table, above them."""
+        """The numbers of the rows that are totals: under their rows or, as in a pivot table, above them."""
         numbered = [row for row in self.body if self.amounts[row.number]]
         found = self._find(numbered, full_rows=True)
         if not self._close_the_table(found, numbered) and not self._are_no_accident(found):
@@ -89,6 +90,7 @@ class Sums:
         return set()
 
     def lacks_something(self, row: Row) -> bool:
+        """Whether the row lacks a value, a number or a code where most rows have one."""
         return any(self._lacks(row, column) for column in self.usual)
 
     def _lacks(self, row: Row, column: int) -> bool:
@@ -108,11 +110,12 @@ class Sums:
         return any(amount(cell) is None for cell in rows[-1].cells if cell != "")
 
     def _find_among_gaps(self, rows: list[Row]) -> set[int]:
+        """The totals among the rows that lack something."""
         found = self._find(rows, full_rows=False)
         return found if self._are_telling(found, rows) else set()
 
     def _are_telling(self, found: set[int], rows: list[Row]) -> bool:
-        """An empty cell is no sign of a total in a column that items leave empty too."""
+        """Whether these totals are more than chance. An empty cell is no sign where items have them too."""
         items = [row for row in rows if row.number not in found][:SAMPLE_ROWS]
         optional = {
             column for column in self.usual if 10 * sum(r.cell(column) == "" for r in items) > len(items)
@@ -125,7 +128,7 @@ class Sums:
         )
 
     def _are_no_accident(self, totals: set[int]) -> bool:
-        """Round numbers add up by chance, and so do two equal prices. Other numbers hardly ever do."""
+        """Whether the sums have too many digits for chance. Round numbers and equal prices often add up."""
         counts = Counter(number for amounts in self.amounts.values() for number in amounts.values())
         sums = {number for row in totals for number in self.summed[row] if abs(number) >= LEAST_TELLING}
         digits = sum(len(str(abs(number)).strip("0")) for number in sums if counts[number // 2] < 2)
@@ -139,7 +142,10 @@ class Sums:
         return {column: number for column, number in numbers if number is not None}
 
     def _find(self, rows: list[Row], *, full_rows: bool) -> set[int]:
-        """A total is what a running sum has gained since the first row or since an earlier total."""
+        """The rows whose number is what a running sum has gained since the first row or an earlier total.
+
+        With `full_rows`, a row that is filled like an item can be one too.
+        """
         running: Counter[int] = Counter()
         # For each column, the running sum at each of those places, with the count of items before it.
         starts: dict[int, dict[int, int]] = {column: {0: 0} for column in self.numeric}
@@ -188,7 +194,7 @@ class Sums:
 def _covered_when_rounded(
     amounts: Amounts, running: Counter[int], starts: dict[int, dict[int, int]], count: int
 ) -> dict[int, int]:
-    """A CSV file holds amounts as they were shown, so their total can be off by half a cent for each."""
+    """By column, how many rows the amounts sum up, allowing half a cent a row for a CSV file's rounding."""
     covered = {}
     for column, number in amounts.items():
         for start, before in ((0, 0), next(reversed(starts[column].items()))):

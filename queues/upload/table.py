@@ -162,7 +162,7 @@ def _columns(table: Table, fields: Fields, reading: FileReading, is_export: bool
 
 
 def _merged_cells(sheet: Sheet, body: list[Row], columns: list[Column]) -> list[str]:
-    """A merged vendor is meant for each of its rows, but a merged amount would then be paid for each."""
+    """A note about merged cells. We do not repeat their value: a merged amount would be paid for each row."""
     rows, read = {row.number: row for row in body}, {column.index for column in columns}
     places = [
         f"{letter(column)}{first}:{letter(column)}{last}"
