@@ -116,8 +116,10 @@ def place_of(sheet: str, row: Row) -> str:
 
 
 def lines_of(sheet: Sheet, layout: Layout) -> Iterator[Line]:
-    """The sheet's lines. A date without a year takes one from its column's title, or else from its row, from
-    a heading above it, or from the sheet's name.
+    """The lines of a sheet.
+
+    A date without a year takes one from its column's title, or else from its row, from a heading above it,
+    or from the sheet's name.
     """
     heading = _year_in(sheet.name)
     above = [row for row in sheet.rows if row.number <= layout.table.header_row]

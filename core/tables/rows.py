@@ -16,7 +16,6 @@ MAX_UNPACKED_BYTES = 100 * MB
 MAX_CELLS = 5_000_000
 SHEET_COLUMNS = 16_384  # as many as a spreadsheet has
 SAMPLE_ROWS = 200  # the first rows, from which a table's layout is guessed
-RANGES_NAMED = 12
 TOO_MANY_ROWS = "too_many_rows"
 
 # A CSV cell is always text. A workbook's cell keeps its type. An empty cell is "".
@@ -109,8 +108,8 @@ def letters(columns: Iterable[int]) -> str:
     return ", ".join(map(letter, columns))
 
 
-def spell_rows(numbers: Iterable[int]) -> str:
-    """As in "2, 5-9". Only the first few ranges are named."""
+def spell_rows(numbers: Iterable[int], most: int = 12) -> str:
+    """As in "2, 5-9". Only the first `most` ranges are named."""
     ranges: list[list[int]] = []
     for number in sorted(numbers):
         if ranges and ranges[-1][1] == number - 1:
@@ -118,4 +117,4 @@ def spell_rows(numbers: Iterable[int]) -> str:
         else:
             ranges.append([number, number])
     named = [str(first) if first == last else f"{first}-{last}" for first, last in ranges]
-    return spell_first(named, RANGES_NAMED)
+    return spell_first(named, most)
