@@ -15,9 +15,14 @@ def sheet(*rows):
     return workbook(Items=rows)
 
 
+@pytest.fixture(autouse=True)
+def few_items(monkeypatch):
+    monkeypatch.setattr("queues.upload.table.MAX_BULK", 50)
+
+
 def rows_of(data, **options):
     data = data.encode() if isinstance(data, str) else data
-    return read_items(io.BytesIO(data), max_items=50, zone=PARIS, **options).rows
+    return read_items(io.BytesIO(data), zone=PARIS, **options).rows
 
 
 @pytest.mark.parametrize(
