@@ -23,7 +23,7 @@ from calendars.formats.titles import (
     titled,
 )
 from core.tables import SAMPLE_ROWS, Cell, Row
-from core.tables.reading import Answer, Question
+from core.tables.reading import Answer, Question, giving_roles
 from core.tables.rows import letter, letters
 
 CLOCK = re.compile(r"(?:[^\W\d]{1,4}\.? ?)?\d\d?(?::\d\d(?::\d\d)?|\.\d\d\.00)(?:\s?[^\d]{1,5})?")
@@ -41,7 +41,7 @@ class DateColumns:
 
 
 def find(titles: Titles, body: list[Row], dates: list[int], ends: list[int]) -> DateColumns:
-    """`dates` and `ends` are the user's. In `titles` and `body`, columns with other roles are empty."""
+    """`dates` and `ends` are the columns that the user chose. Those with other roles are empty in `body`."""
     found = _holding_dates(titles, body, None) or _holding_dates(titles, body, LEAP_YEAR)
     found = [column for column in found if column not in ends and not _is_copy(column, found, titles, body)]
     if not dates:
@@ -91,7 +91,7 @@ def _holding_dates(titles: Titles, body: list[Row], year: int | None) -> list[in
 
 
 def _is_copy(column: int, found: list[int], titles: Titles, body: list[Row]) -> bool:
-    """A weekday column is often the date again, formatted to show only its weekday."""
+    """Whether the column repeats an earlier one. A weekday column is often the date in another format."""
     if column in titled(titles, END_TITLE, OBSERVED_TITLE):
         return False
     earlier = found[: found.index(column)]
@@ -116,7 +116,7 @@ def _choose(found: list[int], titles: Titles, body: list[Row]) -> tuple[list[int
 
 
 def _are_appointments(start: int, end: int, body: list[Row]) -> bool:
-    """In every language, Outlook writes a date, a time, a date that is not earlier, and a time."""
+    """Whether the columns are Outlook's: a date, a time, a date that is not earlier, and a time."""
     rows = [row for row in body[:SAMPLE_ROWS] if spelling(row.cell(start))]
     timed = all(is_a_time(row.cell(start + 1)) and is_a_time(row.cell(end + 1)) for row in rows)
     return (
@@ -125,7 +125,7 @@ def _are_appointments(start: int, end: int, body: list[Row]) -> bool:
 
 
 def _holding_later_dates(start: int, body: list[Row]) -> dict[int, dt.timedelta]:
-    """The columns whose dates, however few, are seldom before the row's. Each with its usual range."""
+    """The columns whose dates seldom precede the start's, each with the median length of the range."""
     later = {}
     for column in range(min(max((len(row.cells) for row in body), default=0), MAX_COLUMNS)):
         figures = (row for row in body if column != start and re.search(r"\d", str(row.cell(column))))
@@ -166,18 +166,14 @@ def _length(row: Row, start: int, end: int) -> dt.timedelta | None:
     return min((length for length in lengths if length.days >= 0), default=None)
 
 
-def _roles(roles: dict[int, str]) -> dict[str, str]:
-    return {"columns": ",".join(f"{letter(column)}:{role}" for column, role in roles.items())}
-
-
 def _which_dates(found: list[int]) -> Question:
     first, second = found[:2]
     ignored: dict[int, str] = dict.fromkeys(found, Role.UNUSED)
     as_range = _("From %(start)s to %(end)s") % {"start": letter(first), "end": letter(second)}
     answers = [
-        Answer(as_range, _roles(ignored | {first: Role.DATE, second: Role.END})),
-        *(Answer(_("Only %s") % letter(one), _roles(ignored | {one: Role.DATE})) for one in found[:4]),
-        Answer(_("All of them"), _roles(dict.fromkeys(found, Role.DATE))),
+        Answer(as_range, giving_roles(ignored | {first: Role.DATE, second: Role.END})),
+        *(Answer(_("Only %s") % letter(one), giving_roles(ignored | {one: Role.DATE})) for one in found[:4]),
+        Answer(_("All of them"), giving_roles(dict.fromkeys(found, Role.DATE))),
     ]
     text = _("Columns %s all hold dates. Which are the days off?") % letters(found)
     return Question("columns", text, answers)
@@ -185,8 +181,8 @@ def _which_dates(found: list[int]) -> Question:
 
 def _whether_an_end(column: int) -> Question:
     answers = [
-        Answer(_("Yes, they are the last days off"), _roles({column: Role.END})),
-        Answer(_("No, ignore it"), _roles({column: Role.UNUSED})),
+        Answer(_("Yes, they are the last days off"), giving_roles({column: Role.END})),
+        Answer(_("No, ignore it"), giving_roles({column: Role.UNUSED})),
     ]
     text = _("Column %s holds dates that come soon after their rows' dates. Do they end a range?")
     return Question("columns", text % letter(column), answers)

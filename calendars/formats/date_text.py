@@ -12,7 +12,7 @@ from openpyxl.utils.datetime import from_excel
 from calendars.formats.date_words import folded, month_named, weekdays_named, words_in
 from calendars.formats.entries import FIRST_DATE, LAST_DATE
 from core.tables import Cell
-from core.tables.reading import Answer, Question
+from core.tables.reading import Question, answers_for
 
 TIME = re.compile(
     r"(?:t|\s)\s*\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]m)?\s*(?:z|utc|gmt)?(?:[+-]\d\d:?\d\d)?$"
@@ -41,7 +41,10 @@ class Spelling:
 
 
 def spelling(cell: Cell, *, serial_numbers: bool = False, year: int | None = None) -> Spelling | None:
-    """None for a cell that does not look like a date, such as a title. `year` is for one that names none."""
+    """The dates that a cell can mean. None if it does not look like a date, as a title does not.
+
+    `year` is assumed for a date that names none.
+    """
     if isinstance(cell, dt.date):
         return _certain(cell.year, cell.month, cell.day)
     if len(str(cell)) > LONGEST_DATE:
@@ -57,8 +60,7 @@ def spelling(cell: Cell, *, serial_numbers: bool = False, year: int | None = Non
 
 
 def order_question(text: str, orders: Iterable[str]) -> Question:
-    answers = [Answer(str(DateOrder(order).label), {"date_order": order}) for order in orders]
-    return Question("date_order", text, answers)
+    return Question("date_order", text, answers_for("date_order", map(DateOrder, orders)))
 
 
 def _common_year(era: re.Match[str]) -> str:
@@ -101,6 +103,7 @@ def _joins_two_days(text: str, numbers: list[str]) -> bool:
 
 
 def _resembles_a_date(text: str, numbers: list[str], has_month: bool, strange: list[str]) -> bool:
+    """Whether text that gave no date was probably meant as one, and so is a mistake to report."""
     if has_month and not strange:
         return any(len(number) <= 2 for number in numbers)  # "25 Dec", but not the heading "December 2027"
     if re.fullmatch(r"\d{4}\s*[-–/]\s*\d{4}", text):
@@ -132,6 +135,7 @@ def _serial(number: int) -> Spelling | None:
 
 
 def _certain(year: int, month: int, day: int) -> Spelling:
+    """A date that means the same in every order."""
     date = _date(year, month, day)
     return Spelling(dict.fromkeys(DateOrder.values, date) if date else {})
 

@@ -21,6 +21,7 @@ from calendars.formats import countries
 from calendars.formats.choices import SameUid
 from calendars.formats.entries import MAX_DATES
 from calendars.sources import fetching
+from core.listing import spell_first_and_count
 from core.tables.choices import parse_encoding
 
 Source = dict[str, Any]
@@ -41,13 +42,13 @@ def clean(value: Any) -> Source | None:
 
 
 def describe(source: Source | None) -> str:
-    """For anyone who may read the calendar, so it has no secret. Two sources that differ read differently."""
+    """The source in words, for anyone who may read the calendar. A URL can be secret, and is left out."""
     if not source:
         return ""
     if not (dates := source.get("leave_out")):
         return title(source)
-    named = dates[:DATES_NAMED] + [_("and %d more") % (len(dates) - DATES_NAMED)] * (len(dates) > DATES_NAMED)
-    return _("%(source)s, leaving out %(dates)s") % {"source": title(source), "dates": ", ".join(named)}
+    named = spell_first_and_count(dates, DATES_NAMED)
+    return _("%(source)s, leaving out %(dates)s") % {"source": title(source), "dates": named}
 
 
 def title(source: Source) -> str:
@@ -62,7 +63,7 @@ def title(source: Source) -> str:
 
 
 def digest(source: Source | None) -> str:
-    """Keyed, so that a URL cannot be guessed from it."""
+    """A checksum of the source. It is keyed, so that a URL cannot be guessed from it."""
     return salted_hmac("calendar source", json.dumps(source, sort_keys=True), algorithm="sha256").hexdigest()
 
 

@@ -9,11 +9,13 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 from openpyxl.utils import get_column_letter
 
+from core.listing import spell_first
+
 MB = 1024 * 1024
 MAX_UNPACKED_BYTES = 100 * MB
 MAX_CELLS = 5_000_000
 SHEET_COLUMNS = 16_384  # as many as a spreadsheet has
-SAMPLE_ROWS = 200
+SAMPLE_ROWS = 200  # the first rows, from which a table's layout is guessed
 TOO_MANY_ROWS = "too_many_rows"
 
 # A CSV cell is always text. A workbook's cell keeps its type. An empty cell is "".
@@ -75,7 +77,7 @@ class Budget:
         return tuple(cells)
 
     def spend_text(self, text: str) -> str:
-        """A workbook stores a text once, however many cells repeat it."""
+        """Count a shared text each time that a cell uses it, since the workbook stores it only once."""
         self.characters += len(text)
         if self.characters > MAX_UNPACKED_BYTES:
             raise unpacks_too_far()
@@ -114,5 +116,5 @@ def spell_rows(numbers: Iterable[int], most: int = 12) -> str:
             ranges[-1][1] = number
         else:
             ranges.append([number, number])
-    named = [str(first) if first == last else f"{first}-{last}" for first, last in ranges[:most]]
-    return ", ".join(named + ["…"] * (len(ranges) > most))
+    named = [str(first) if first == last else f"{first}-{last}" for first, last in ranges]
+    return spell_first(named, most)

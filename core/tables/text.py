@@ -69,11 +69,14 @@ def read_csv(text: str, separator: str, budget: Budget) -> tuple[list[Row], str]
 
 
 def _marked(cell: str) -> str:
+    """The cell, as an ErrorValue if it spells a spreadsheet's error."""
+    cell = cell.strip()
     is_error = ERROR_VALUE.fullmatch(cell) and (cell == cell.upper() or cell.startswith("Err:"))
     return ErrorValue(cell) if is_error else cell
 
 
 def _marked_among_figures(rows: list[Row]) -> list[Row]:
+    """The rows, with words such as #YOK as ErrorValues in columns that mostly hold numbers or dates."""
     votes: Counter[int] = Counter()
     for row in rows[1:SAMPLE_ROWS]:
         for column, cell in enumerate(map(str, row.cells)):

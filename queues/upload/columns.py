@@ -11,16 +11,9 @@ from django.utils.translation import gettext_lazy
 from core.tables import Row, Sheet
 from core.tables.choices import IGNORED, Choices
 from core.tables.header import find_header
-from core.tables.reading import (
-    Answer,
-    FileReading,
-    Question,
-    Table,
-    chosen_header,
-    filled_columns,
-    without_hidden,
-)
+from core.tables.reading import Answer, FileReading, Question, Table, giving_roles
 from core.tables.rows import letter
+from core.tables.selection import chosen_header, filled_columns, without_hidden
 
 MAX_COLUMNS = 200
 
@@ -97,7 +90,7 @@ def assign_roles(
 
 
 def bare(title: str) -> str:
-    """The same for "Due date", "due_date" and "dueDate"."""
+    """The title reduced to its letters and digits, so that "Due date", "due_date" and "dueDate" are equal."""
     return re.sub(r"[\W_]", "", title[:200].casefold())
 
 
@@ -108,7 +101,7 @@ def _role_of(title: str, choices: Choices) -> str:
 
 
 def _numbers_the_rows(column: int, table: Table) -> bool:
-    """As the index does that pandas and R write, from 0 or from 1."""
+    """Whether the column counts the rows from 0 or from 1, as the index that pandas and R write does."""
     values = [str(row.cell(column)) for row in table.sheet.rows if row.number > table.header_row]
     return any(values == [str(first + n) for n in range(len(values))] for first in (0, 1))
 
@@ -118,8 +111,8 @@ def _about_untitled(column: int, body: list[Row]) -> Question:
     name = letter(column)
     text = _("Column %(column)s has no title, and holds values such as “%(value).40s”. Is it content?")
     answers = [
-        Answer(_("Keep it, under the name “%s”") % name, {"columns": f"{name}:{Role.CONTENT}"}),
-        Answer(_("Ignore it"), {"columns": f"{name}:{IGNORED}"}),
+        Answer(_("Keep it, under the name “%s”") % name, giving_roles({column: Role.CONTENT})),
+        Answer(_("Ignore it"), giving_roles({column: IGNORED})),
     ]
     # A value in a few rows is more likely a separator that slipped in, which spoils those rows alone.
     stops = 2 * len(values) > len(body)

@@ -9,7 +9,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from core.tables import Cell, Row
-from core.tables.reading import Answer, FileReading, Question
+from core.tables.reading import FileReading, Question, answers_for
 from core.tables.rows import ErrorValue, letter
 from queues.export import notation
 from queues.export.notation import Kind
@@ -42,7 +42,10 @@ class Column:
 
     @cached_property
     def types(self) -> frozenset[str]:
-        """Those that its cells are read as. Where an export and the schema disagree, the schema decides."""
+        """The JSON types that its cells are read as.
+
+        Where an export and the schema differ, the schema wins.
+        """
         if self.key is None and not self.item_field:
             return frozenset({"object"})
         if self.is_exported or self.rule.types == EVERY_TYPE:
@@ -76,6 +79,11 @@ class Reader:
         cells = (self.readings(_cell(row, column)) for row in body for column in self.dated)
         return instants.date_order(cells, reading)
 
+    def date_notes(self, body: list[Row]) -> list[str]:
+        cells = (_cell(row, column) for row in body for column in self.dated)
+        dates = {cell: instant for cell in cells if (instant := self.readings(cell).get(self.order))}
+        return instants.notes_on_short_years(dates)
+
     def settle_numbers(self, body: list[Row], chosen_mark: str) -> None:
         for column in self.columns:
             cells = (_cell(row, column) for row in body) if "integer" in column.types else ()
@@ -87,7 +95,7 @@ class Reader:
         if not self.first_ambiguous:
             return []
         text = _("Numbers such as “%s” can be read in two ways. Which is the decimal mark?")
-        answers = [Answer(str(each.label), {"decimal_mark": each.value}) for each in DecimalMark]
+        answers = answers_for("decimal_mark", DecimalMark)
         return [Question("decimal_mark", text % self.first_ambiguous, answers, stops=False)]
 
     def read(self, row: Row) -> ItemRow:
@@ -127,7 +135,10 @@ class Reader:
             values[column.item_field] = notation.unquoted(text) if column.is_exported else text
 
     def _content(self, column: Column, key: str, cell: Cell, text: str) -> dict[str, Any]:
-        """The field, or nothing. An empty cell must not pass for a value that the schema requires."""
+        """The cell as {key: value}.
+
+        An empty cell may give {}, so that it does not pass for a required value.
+        """
         if column.is_exported:
             if text in ("", "null"):
                 return {key: None} if text else {}
