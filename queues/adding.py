@@ -8,7 +8,7 @@ from typing import Any
 from uuid import uuid4
 
 from django.core.exceptions import ValidationError
-from django.db import models, transaction
+from django.db import DEFAULT_DB_ALIAS, models, transaction
 from django.db.models.signals import post_save
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
@@ -57,7 +57,7 @@ def add_item(actor: Actor, queue: Queue, values: Mapping[str, Any]) -> QueueItem
     # This is `item.save()` without compiling its statement anew, which was an eighth of an add's time.
     bulk.insert([item])
     post_save.send(
-        QueueItem, instance=item, created=True, raw=False, using=item._state.db, update_fields=None
+        QueueItem, instance=item, created=True, raw=False, using=DEFAULT_DB_ALIAS, update_fields=None
     )
     return item
 

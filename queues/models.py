@@ -96,8 +96,8 @@ class ErrorType(models.TextChoices):
     BUSINESS = "business", _("Business")
 
 
-# Every New item is in one of these two parts, and each part has an index.
 TO_BE_RETRIED = Q(status="new", retry_number__gt=0)
+# Every New item is in one of these two parts, and each part has an index.
 READY = Q(status="new") & (Q(defer_until=None) | Q(fell_due=True))
 SET_ASIDE = Q(status="new", defer_until__isnull=False, fell_due=False)
 

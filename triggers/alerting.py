@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from jobs.eligibility import open_jobs
 from jobs.models import Process
@@ -10,7 +10,7 @@ from tenants import alerts, clock
 from tenants.alerts import Kind
 from tenants.models import Alert
 from triggers.maintenance import standing
-from triggers.models import Firing, MaintenanceWindow, Run, RunState, Trigger
+from triggers.models import Firing, MaintenanceWindow, Reminder, Run, RunState, Trigger
 from triggers.models.history import RAN
 
 # A run that the scheduler makes together with an alert bears the time at which that pass began.
@@ -57,7 +57,11 @@ def _is_mended(alert: Alert) -> bool:
 
 @alerts.is_over(Kind.TRIGGER_HELD_UP)
 def _have_fired(alert: Alert) -> bool:
-    return not Trigger.objects.filter(process=alert.object_id, next_fire_at__lte=alert.last_at).exists()
+    about = {"process" if alert.object_type == "process" else "pk": alert.object_id}
+    reminded = Reminder.objects.filter(overdue_at__lte=alert.last_at).values("trigger_id")
+    return not Trigger.objects.filter(
+        Q(next_fire_at__lte=alert.last_at) | Q(pk__in=reminded), **about
+    ).exists()
 
 
 @alerts.is_over(Kind.TRIGGER_UNDECLARED)

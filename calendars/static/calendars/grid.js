@@ -220,6 +220,12 @@ addEventListener("beforeunload", (event) => editCount() && !saved && event.preve
 
 takeUpYear();
 const draft = readDraft();
-if (draft) await restore(draft).catch((error) => alert(error.message));
-restoring = false;
-if (editCount()) draw();
+try {
+  if (draft) await restore(draft);
+  restoring = false;
+  if (editCount()) draw();
+} catch (error) {
+  // A further edit would take the place of the draft.
+  for (const part of [grid, list, ...weekdays]) part.inert = true;
+  alert(`${error.message} ${document.getElementById("review").dataset.reload}`);
+}

@@ -1,6 +1,6 @@
 // The import page. The preview is fetched, so the chosen file is still there when an option changes.
 import { followChoices } from "../tenants/table_reading.js";
-import { review } from "./review.js";
+import { ask, review } from "./review.js";
 
 const form = document.getElementById("import");
 const plan = document.getElementById("plan");
@@ -56,7 +56,7 @@ async function offerWhatTheCountryHas({ restored }) {
   if (!restored) region.length = language.length = 1;
   categories.replaceChildren();
   const asked = country.value;
-  const answerOf = async (url) => (await fetch(`${url}?country=${asked}`)).json();
+  const answerOf = async (url) => JSON.parse(await ask(`${url}?country=${asked}`));
   const [regions, options] = await Promise.all([form.dataset.regions, form.dataset.options].map(answerOf));
   if (asked !== country.value) return;
   offer(region, regions);
@@ -81,7 +81,7 @@ form.addEventListener("submit", (event) => {
 form.addEventListener("change", ({ target, restored }) => {
   // A file that was chosen earlier is not sent along with another source.
   form.elements.file.disabled = form.elements.source.value !== "file";
-  if (target.name === "country") offerWhatTheCountryHas({ restored });
+  if (target.name === "country") offerWhatTheCountryHas({ restored }).catch((error) => alert(error.message));
   if (["source", "file", "country", "url"].includes(target.name)) decisions.clear();
   if (!plan.querySelector(".empty") || form.elements[form.elements.source.value].value) preview(target);
 });

@@ -4,6 +4,7 @@ import pytest
 from django.db import connection
 
 from core.db import locking
+from tenants import tasks
 from tenants.alerts import raise_alert
 from tenants.models import Alert
 from tests.support.threads import locked_by_another
@@ -112,7 +113,12 @@ def test_a_held_trigger_without_a_process_is_reported_too(clock, world, api):
         for _look in range(3):
             clock.advance(seconds=10)
             watch.look()
-    assert Alert.objects.get().message.startswith("Trigger Orders has not been able to fire since")
+        tasks.follow_alerts()
+    alert = Alert.objects.get(resolved_at=None)
+    assert alert.message.startswith("Trigger Orders has not been able to fire since")
+    clock.tick()
+    tasks.follow_alerts()
+    assert not Alert.objects.filter(resolved_at=None).exists()
 
 
 def test_triggers_that_another_scheduler_works_through_are_not_reported(clock, world):
