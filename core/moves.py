@@ -35,6 +35,18 @@ MOVES = {
     "orchestrator_site.production": "orchestrator_site.server.production",
     "orchestrator_site.proxy": "orchestrator_site.server.proxy",
     "orchestrator_site.uipath_api": "orchestrator_site.uipath.api",
+    "orchestrator_site.uipath_api.calendars": "orchestrator_site.uipath.api.entities.calendars",
+    "orchestrator_site.uipath_api.catalog": "orchestrator_site.uipath.api.entities.catalog",
+    "orchestrator_site.uipath_api.echo": "orchestrator_site.uipath.api.entities.echo",
+    "orchestrator_site.uipath_api.item_dto": "orchestrator_site.uipath.api.entities.item_dto",
+    "orchestrator_site.uipath_api.items": "orchestrator_site.uipath.api.entities.items",
+    "orchestrator_site.uipath_api.job_dto": "orchestrator_site.uipath.api.entities.job_dto",
+    "orchestrator_site.uipath_api.jobs": "orchestrator_site.uipath.api.entities.jobs",
+    "orchestrator_site.uipath_api.queue_definitions": (
+        "orchestrator_site.uipath.api.entities.queue_definitions"
+    ),
+    "orchestrator_site.uipath_api.schedule_dto": "orchestrator_site.uipath.api.entities.schedule_dto",
+    "orchestrator_site.uipath_api.schedules": "orchestrator_site.uipath.api.entities.schedules",
     "orchestrator_site.uipath_import": "orchestrator_site.uipath.importer",
     "queues.api.shapes": "queues.api.serializers",
     "queues.upload.doubts": "queues.upload.summary_rows",

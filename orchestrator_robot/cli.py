@@ -11,13 +11,13 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from orchestrator_robot import console
-from orchestrator_robot.agent import Agent
+from orchestrator_robot.agent import console
+from orchestrator_robot.agent.link import Link
+from orchestrator_robot.agent.loop import Agent
+from orchestrator_robot.agent.workplace import Workplace
 from orchestrator_robot.errors import OrchestratorError, Refused
-from orchestrator_robot.link import Link
 from orchestrator_robot.packages.publish import publish
 from orchestrator_robot.transport import Server
-from orchestrator_robot.workplace import Workplace
 
 PR_SET_DUMPABLE = 4
 

@@ -20,9 +20,9 @@ from typing import Any
 from filelock import FileLock
 
 from orchestrator_robot import jobfolder, processes
+from orchestrator_robot.agent.link import Link
 from orchestrator_robot.errors import Refused
 from orchestrator_robot.files.sending import GiveUp, Sending
-from orchestrator_robot.link import Link
 from orchestrator_robot.transport import persist
 
 logger = logging.getLogger(__name__)

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
+from orchestrator_robot.agent.link import BLOCK_BYTES, Link
 from orchestrator_robot.errors import Refused, Unavailable
 from orchestrator_robot.files import finding, rules
-from orchestrator_robot.link import BLOCK_BYTES, Link
 from orchestrator_robot.transport import persist
 
 MOST_NAMED = 20

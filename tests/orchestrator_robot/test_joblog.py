@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from orchestrator_robot.joblog import JobLog
+from orchestrator_robot.agent.joblog import JobLog
 
 
 def logged(pieces, secrets=(), encoding="utf-8"):

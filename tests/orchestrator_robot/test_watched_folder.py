@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from orchestrator_robot import watched_folder
-from orchestrator_robot.watched_folder import WatchedFolder
+from orchestrator_robot.agent import watched_folder
+from orchestrator_robot.agent.watched_folder import WatchedFolder
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from orchestrator_site.uipath.api import errors
 from orchestrator_site.uipath.api.base import EntitySet, metadata_url
 from orchestrator_site.uipath.api.derived import Fixed
 from orchestrator_site.uipath.api.dto import Band, Dto, Seconds
-from orchestrator_site.uipath.api.item_dto import Unchecked
+from orchestrator_site.uipath.api.entities.item_dto import Unchecked
 from tenants.access.uipath_scopes import ANY_AREA
 
 NAMESPACE = "UiPath.Server.Configuration.OData"

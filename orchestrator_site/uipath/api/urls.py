@@ -8,11 +8,11 @@ from rest_framework.views import APIView
 
 from jobs.job_tokens import USERS_AND_JOBS
 from orchestrator_site.uipath.api import errors, identity
-from orchestrator_site.uipath.api.assets import Assets
 from orchestrator_site.uipath.api.base import EditedSet, EntitySet
-from orchestrator_site.uipath.api.calendars import Calendars
-from orchestrator_site.uipath.api.catalog import Folders, FoldersNavigation, Releases
-from orchestrator_site.uipath.api.fleet import (
+from orchestrator_site.uipath.api.entities.assets import Assets
+from orchestrator_site.uipath.api.entities.calendars import Calendars
+from orchestrator_site.uipath.api.entities.catalog import Folders, FoldersNavigation, Releases
+from orchestrator_site.uipath.api.entities.fleet import (
     FolderMachines,
     FolderRobots,
     FolderSessions,
@@ -20,12 +20,12 @@ from orchestrator_site.uipath.api.fleet import (
     Robots,
     Users,
 )
-from orchestrator_site.uipath.api.item_review import ItemReview
-from orchestrator_site.uipath.api.items import QueueItems, TransactionResults
-from orchestrator_site.uipath.api.jobs import Jobs
+from orchestrator_site.uipath.api.entities.item_review import ItemReview
+from orchestrator_site.uipath.api.entities.items import QueueItems, TransactionResults
+from orchestrator_site.uipath.api.entities.jobs import Jobs
+from orchestrator_site.uipath.api.entities.queue_definitions import QueueDefinitions, QueuesAcrossFolders
+from orchestrator_site.uipath.api.entities.schedules import ProcessSchedules
 from orchestrator_site.uipath.api.metadata import Metadata, ServiceDocument
-from orchestrator_site.uipath.api.queue_definitions import QueueDefinitions, QueuesAcrossFolders
-from orchestrator_site.uipath.api.schedules import ProcessSchedules
 from tenants.access.uipath_scopes import ANY_AREA
 
 NUMBER = "[0-9]{1,18}"

@@ -9,9 +9,9 @@ from rest_framework import serializers
 
 from orchestrator_site.configuration.yaml_writing import Inline
 from orchestrator_site.uipath.api import zones
-from orchestrator_site.uipath.api.calendars import CalendarRequest, excluded_date
 from orchestrator_site.uipath.api.dto import Dto, JsonText, Prioritised, Text
-from orchestrator_site.uipath.api.queue_definitions import QueueRequest
+from orchestrator_site.uipath.api.entities.calendars import CalendarRequest, excluded_date
+from orchestrator_site.uipath.api.entities.queue_definitions import QueueRequest
 from orchestrator_site.uipath.importer.answers import Row
 from orchestrator_site.uipath.importer.draft import Draft
 from queues import content_schema

@@ -10,7 +10,7 @@ from rest_framework.exceptions import ValidationError
 from core.zones import same_zone
 from jobs.models import StopStrategy
 from orchestrator_site.uipath.api import zones
-from orchestrator_site.uipath.api.schedule_dto import ScheduleRequest
+from orchestrator_site.uipath.api.entities.schedule_dto import ScheduleRequest
 from orchestrator_site.uipath.importer import resources
 from orchestrator_site.uipath.importer.answers import Row
 from orchestrator_site.uipath.importer.draft import Draft

@@ -6,8 +6,8 @@ from typing import IO, Any
 from urllib.parse import quote
 from uuid import uuid4
 
+from orchestrator_robot.agent.joblog import Chunk
 from orchestrator_robot.errors import PackageError, Unavailable
-from orchestrator_robot.joblog import Chunk
 from orchestrator_robot.transport import Server
 
 LONG_POLL_SECONDS = 25

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from orchestrator_robot import jobfolder, processes
+from orchestrator_robot.agent.link import Link
 from orchestrator_robot.errors import Refused
-from orchestrator_robot.link import Link
 from orchestrator_robot.transport import persist
 
 logger = logging.getLogger(__name__)

@@ -12,8 +12,9 @@ from rest_framework.response import Response
 
 from core.errors import Conflict
 from jobs.job_tokens import USERS_AND_JOBS, USERS_AND_LATE_JOBS
-from orchestrator_site.uipath.api import errors, item_dto, lookups
+from orchestrator_site.uipath.api import errors, lookups
 from orchestrator_site.uipath.api.base import EntitySet
+from orchestrator_site.uipath.api.entities import item_dto
 from queues import adding, claiming
 from queues.models import ItemStatus, Queue, QueueItem
 from tenants.access.scopes import Use

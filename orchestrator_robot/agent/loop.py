@@ -9,15 +9,15 @@ from dataclasses import replace
 from types import FrameType
 from typing import Any
 
-from orchestrator_robot import orphans, watching
+from orchestrator_robot.agent import orphans, watching
+from orchestrator_robot.agent.execution import Execution, Result
+from orchestrator_robot.agent.heartbeat import Heartbeat
+from orchestrator_robot.agent.link import Link
+from orchestrator_robot.agent.workplace import Workplace
 from orchestrator_robot.errors import OrchestratorError, Refused, Unavailable
-from orchestrator_robot.execution import Execution, Result
 from orchestrator_robot.files import custody
-from orchestrator_robot.heartbeat import Heartbeat
-from orchestrator_robot.link import Link
 from orchestrator_robot.signals import on_request_to_end
 from orchestrator_robot.transport import persist
-from orchestrator_robot.workplace import Workplace
 
 logger = logging.getLogger(__name__)
 

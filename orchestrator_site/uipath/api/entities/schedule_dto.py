@@ -10,7 +10,7 @@ from jobs.models import StopStrategy
 from orchestrator_site.uipath.api import dto
 from orchestrator_site.uipath.api.derived import Fixed, Shown, unrecorded
 from orchestrator_site.uipath.api.dto import Dto, JsonText, Long, Prioritised, Seconds, Text
-from orchestrator_site.uipath.api.fleet import SimpleRobotDto
+from orchestrator_site.uipath.api.entities.fleet import SimpleRobotDto
 from orchestrator_site.uipath.api.narrowing import MachineRobotDto
 from orchestrator_site.uipath.api.zones import ZoneName
 from tenants.api.fields import Instant

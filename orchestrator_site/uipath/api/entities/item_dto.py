@@ -7,8 +7,8 @@ from rest_framework import serializers
 from orchestrator_site.uipath.api import dto
 from orchestrator_site.uipath.api.derived import Fixed, KeyOfId, Shown, unrecorded
 from orchestrator_site.uipath.api.dto import Dto, Enum, Long, Text
-from orchestrator_site.uipath.api.fleet import SimpleRobotDto
-from orchestrator_site.uipath.api.queue_definitions import SimpleQueueDto
+from orchestrator_site.uipath.api.entities.fleet import SimpleRobotDto
+from orchestrator_site.uipath.api.entities.queue_definitions import SimpleQueueDto
 from queues.adding import Commit
 from queues.models import ErrorType, QueueItem
 

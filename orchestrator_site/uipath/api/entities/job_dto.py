@@ -3,10 +3,10 @@ from rest_framework import serializers
 
 from orchestrator_site.uipath.api import dto
 from orchestrator_site.uipath.api.base import ids
-from orchestrator_site.uipath.api.catalog import SimpleReleaseDto
 from orchestrator_site.uipath.api.derived import BatchKey, Fixed, Shown, unrecorded
 from orchestrator_site.uipath.api.dto import Dto, Enum, JsonText, Long, Prioritised, Text
-from orchestrator_site.uipath.api.fleet import MachineDto, SimpleRobotDto
+from orchestrator_site.uipath.api.entities.catalog import SimpleReleaseDto
+from orchestrator_site.uipath.api.entities.fleet import MachineDto, SimpleRobotDto
 from orchestrator_site.uipath.api.narrowing import MachineRobotDto
 
 STATES = "pending running stopping terminating faulted successful stopped suspended resumed"

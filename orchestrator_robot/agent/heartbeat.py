@@ -4,10 +4,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 
+from orchestrator_robot.agent.execution import Execution
+from orchestrator_robot.agent.joblog import Chunk
+from orchestrator_robot.agent.link import Link
 from orchestrator_robot.errors import Refused, Unavailable
-from orchestrator_robot.execution import Execution
-from orchestrator_robot.joblog import Chunk
-from orchestrator_robot.link import Link
 from orchestrator_robot.transport import persist
 
 logger = logging.getLogger(__name__)

@@ -6,9 +6,9 @@ import time
 from contextlib import suppress
 from typing import Any
 
+from orchestrator_robot.agent.link import Link
+from orchestrator_robot.agent.watched_folder import WatchedFolder
 from orchestrator_robot.errors import OrchestratorError, Refused, Unavailable
-from orchestrator_robot.link import Link
-from orchestrator_robot.watched_folder import WatchedFolder
 
 LOOK_EVERY, REPORT_AT_LEAST_EVERY = 1, 5  # seconds
 REST_FACTOR = 10  # A large folder is looked at less often, so that it takes a tenth of a processor at most.

@@ -11,7 +11,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 
 from core.limits import validate_json_object
-from orchestrator_site.uipath.api.schedule_dto import OPAQUE, ScheduleFields
+from orchestrator_site.uipath.api.entities.schedule_dto import OPAQUE, ScheduleFields
 
 ECHOED = {*ScheduleFields().fields, *OPAQUE, "StartStrategy", "ExecutorRobots", "MachineRobots"} - {
     "Name",

@@ -17,8 +17,8 @@ from jobs.models import Job
 from orchestrator_site.uipath.api import errors
 from orchestrator_site.uipath.api.base import MAX_ROWS
 from orchestrator_site.uipath.api.dto import Dto, Enum, Long, Text
-from orchestrator_site.uipath.api.item_dto import row_version
-from orchestrator_site.uipath.api.items import QueueItems
+from orchestrator_site.uipath.api.entities.item_dto import row_version
+from orchestrator_site.uipath.api.entities.items import QueueItems
 from queues import endings
 from queues.models import QueueItem
 from tenants.access.actor import Actor

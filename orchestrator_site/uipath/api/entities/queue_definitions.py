@@ -9,9 +9,9 @@ from rest_framework.response import Response
 from core.db import locking
 from jobs.job_tokens import USERS_AND_JOBS
 from orchestrator_site.uipath.api.base import EditedSet, ids
-from orchestrator_site.uipath.api.catalog import FolderDto
 from orchestrator_site.uipath.api.derived import Shown, unrecorded
 from orchestrator_site.uipath.api.dto import Dto, JsonText, Long, Text
+from orchestrator_site.uipath.api.entities.catalog import FolderDto
 from queues.models import Queue
 from tenants import editing
 from tenants.access.uipath_scopes import Area

@@ -11,17 +11,17 @@ from typing import IO, Any
 from urllib.parse import quote
 
 from orchestrator_robot import jobfolder
+from orchestrator_robot.agent.joblog import JobLog
+from orchestrator_robot.agent.link import Link
+from orchestrator_robot.agent.workplace import Workplace
 from orchestrator_robot.errors import CannotStart, Killed, OrchestratorError, Unavailable
 from orchestrator_robot.files.custody import Custody
 from orchestrator_robot.files.sending import GiveUp
 from orchestrator_robot.jobfolder import JobFolder
-from orchestrator_robot.joblog import JobLog
-from orchestrator_robot.link import Link
 from orchestrator_robot.packages import archive
 from orchestrator_robot.packages.cache import CachedVersion
 from orchestrator_robot.processes import Runner, inherited_variables
 from orchestrator_robot.transport import persist
-from orchestrator_robot.workplace import Workplace
 
 logger = logging.getLogger(__name__)
 

@@ -9,11 +9,12 @@ from rest_framework.response import Response
 
 from calendars.models import Calendar
 from jobs.models import Robot
-from orchestrator_site.uipath.api import echo, lookups, zones
+from orchestrator_site.uipath.api import lookups, zones
 from orchestrator_site.uipath.api.base import EditedSet, ids
 from orchestrator_site.uipath.api.dto import Dto
+from orchestrator_site.uipath.api.entities import echo
+from orchestrator_site.uipath.api.entities.schedule_dto import ScheduleDto, ScheduleRequest
 from orchestrator_site.uipath.api.narrowing import narrowing
-from orchestrator_site.uipath.api.schedule_dto import ScheduleDto, ScheduleRequest
 from tenants import editing
 from tenants.access.scopes import Use
 from tenants.access.uipath_scopes import Area

@@ -10,8 +10,9 @@ from jobs import actions
 from jobs.eligibility import Aim, robots_for
 from jobs.job_tokens import USERS_AND_JOBS
 from jobs.models import Job, Process, Robot
-from orchestrator_site.uipath.api import job_dto, lookups
+from orchestrator_site.uipath.api import lookups
 from orchestrator_site.uipath.api.base import EntitySet
+from orchestrator_site.uipath.api.entities import job_dto
 from orchestrator_site.uipath.api.narrowing import MachineRobotDto, narrowing
 from tenants.access.uipath_scopes import Area
 

@@ -1,0 +1,1 @@
+"""Orchestrator's OData entity sets, each with its views and its JSON shapes (DTOs)."""
