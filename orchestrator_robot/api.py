@@ -38,9 +38,9 @@ class Api:
 
     def _call(self, path: str, body: Any, headers: dict[str, str]) -> Any:
         attempt = partial(self._server.call, f"api/v1/{path}", body, headers=headers)
-        return persist(attempt, partial(self._give_up, time.time() + PATIENCE_HOURS * 3600))
+        return persist(attempt, partial(self._give_up, time.monotonic() + PATIENCE_HOURS * 3600))
 
     def _give_up(self, deadline: float, error: Unavailable, failures: int) -> bool:
-        if time.time() >= deadline:
+        if time.monotonic() >= deadline:
             raise Unavailable(f"{error} Gave up after {PATIENCE_HOURS} hours.", error.status) from None
         return not self._patient or (error.status == 500 and failures >= ATTEMPTS_AFTER_SERVER_ERROR)

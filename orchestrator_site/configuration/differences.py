@@ -7,7 +7,7 @@ from typing import Any
 from orchestrator_site.configuration.entries import DAY_LISTS
 from orchestrator_site.configuration.exporting import Configuration, same
 from orchestrator_site.configuration.sections import Identity, Section
-from orchestrator_site.configuration.yaml_writing import one_line
+from orchestrator_site.configuration.yaml_writing import inline
 
 LONGEST_VALUE = 200
 
@@ -46,7 +46,7 @@ class Change:
 
     def _spelled(self, entry: dict[str, Any], name: str) -> str:
         default = self.section.default(name) if name in self.section.fields else None
-        text = one_line(entry.get(name, default))
+        text = inline(entry.get(name, default))
         return text if len(text) <= LONGEST_VALUE else text[:LONGEST_VALUE] + "..."
 
     def _dates(self, name: str) -> Iterator[str]:

@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from orchestrator_site.configuration import rights
 from orchestrator_site.configuration.sections import PROCESSES, Section
+from orchestrator_site.configuration.yaml_writing import plain_line
 from tenants.access.actor import Actor
 from triggers.models import Trigger
 
@@ -20,7 +21,7 @@ def notes(actor: Actor, rows: Rows, folder: str | None, *, packages: bool) -> li
         *_declared_triggers(actor, folder),
         *(() if folder is None else _outside(actor, rows, folder)),
     ]
-    return ["".join(each if each.isprintable() else " " for each in note) for note in found]
+    return [plain_line(note) for note in found]
 
 
 def _packages(rows: Rows) -> Iterator[str]:

@@ -47,7 +47,22 @@ def dump(document: dict[str, Any]) -> str:
     return "\n".join(_dump({name: section}) for name, section in document.items())
 
 
-def one_line(value: Any) -> str:
+def dump_import(header: str, notes: list[str], document: dict[str, Any]) -> str:
+    """The file that an importer makes, with its header and its notes as comments at the top."""
+    text = dump(document)
+    if "${" in text:  # It came from the other system, so `apply` must not advise filling it.
+        text = f"placeholders: false\n\n{text}"
+    comments = [*header.splitlines(), *(["", *notes] if notes else [])]
+    return "".join(f"# {plain_line(line)}".rstrip() + "\n" for line in comments) + "\n" + text
+
+
+def plain_line(text: str) -> str:
+    """Text that is safe in a comment: line breaks and other unprintable characters become spaces."""
+    return "".join(each if each.isprintable() else " " for each in text)
+
+
+def inline(value: Any) -> str:
+    """A value as YAML on one line."""
     return _dump([value], default_flow_style=True).strip()[1:-1]
 
 

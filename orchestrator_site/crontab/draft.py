@@ -28,7 +28,7 @@ class Draft:
     _size: int = 0
 
     def note(self, subject: str, text: str) -> None:
-        self.notes.append(one_line(f"{subject}: {text}"))
+        self.notes.append(yaml_writing.plain_line(f"{subject}: {text}"))
 
     def add(self, section: str, name: str, **values: Any) -> str:
         """Unless it is there already. Empty values are left to their defaults."""
@@ -57,12 +57,5 @@ class Draft:
 
     def as_yaml(self) -> str:
         listed = [section.name for section in SECTIONS if section.name in self.entries]
-        document = yaml_writing.dump({name: list(self.entries[name].values()) for name in listed})
-        if "${" in document:  # It is the shell's, so `apply` must not advise filling it.
-            document = f"placeholders: false\n\n{document}"
-        comments = [*HEADER.splitlines(), "", *self.notes]
-        return "".join(f"# {line}".rstrip() + "\n" for line in comments) + "\n" + document
-
-
-def one_line(text: str) -> str:
-    return "".join(each if each.isprintable() else " " for each in text)
+        document = {name: list(self.entries[name].values()) for name in listed}
+        return yaml_writing.dump_import(HEADER, self.notes, document)

@@ -12,8 +12,9 @@ from django.utils.translation import gettext as _
 
 from core.zones import find_zone
 from jobs.models.process import validate_command
+from orchestrator_site.configuration.yaml_writing import plain_line
 from orchestrator_site.crontab import commands, layout, notes, passwords, reading
-from orchestrator_site.crontab.draft import Draft, one_line
+from orchestrator_site.crontab.draft import Draft
 from orchestrator_site.crontab.reading import CommentedJob, Job, Setting, Unreadable
 from tenants.models import DEFAULT_FOLDER
 from triggers import cron
@@ -42,7 +43,7 @@ class LeftOut(Exception):
 def draft_from(files: Iterable[tuple[str, str]], choices: Choices) -> Draft:
     """From the name and the text of each file."""
     draft = Draft(choices.folder)
-    if choices.folder != DEFAULT_FOLDER:  # Listing it would reset its description.
+    if choices.folder != DEFAULT_FOLDER:  # Every tenant has that one.
         draft.add("folders", choices.folder)
     for name, text in files:
         _Crontab(name, draft, choices).carry_over(reading.read(name, text))
@@ -113,12 +114,12 @@ class _Crontab:
         words = commands.words_for(command, given, self.variables, self.secrets)
         _check(text, command, words)
         name = ": ".join(
-            one_line(part)[:LONGEST_NAME_PART].strip()
+            plain_line(part)[:LONGEST_NAME_PART].strip()
             for part in (Path(self.name).name, commands.program_of(command))
         )
         described = {
             "folder": self.choices.folder,
-            "description": one_line(job.comment)[:LONGEST_DESCRIPTION].strip(),
+            "description": plain_line(job.comment)[:LONGEST_DESCRIPTION].strip(),
         }
         name = self.draft.free_name("processes", name)
         self.draft.add("processes", name, **described, command=words, secrets=sorted(self.secrets.values()))

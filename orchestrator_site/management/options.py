@@ -54,3 +54,16 @@ def read_bytes(name: str, limit: int) -> bytes:
 
 def shown_name(name: str) -> str:
     return "standard input" if name == "-" else Path(name).name
+
+
+def write_bytes(name: str, data: bytes) -> None:
+    try:
+        Path(name).write_bytes(data)
+    except OSError as error:
+        error.filename = name  # Python sets it if the file cannot be opened, but not if the disk fills.
+        raise
+
+
+def explain(error: OSError) -> str:
+    """An error on standard input or output has no file name."""
+    return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."

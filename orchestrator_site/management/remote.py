@@ -4,7 +4,6 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from itertools import takewhile
-from pathlib import Path
 from urllib.parse import urlencode
 
 from orchestrator_robot.errors import OrchestratorError, Refused, Unavailable
@@ -31,7 +30,7 @@ def main(command: str, arguments: list[str]) -> int:
     try:
         return run(_server(given.url), given)
     except OSError as error:
-        print(f"{error.filename}: {error.strerror}.", file=sys.stderr)
+        print(options.explain(error), file=sys.stderr)
     except Refused as refusal:
         missing = f"{given.url} has no API for this. Check the address and the server's release."
         print(missing if refusal.status == 404 else refusal, file=sys.stderr)
@@ -94,7 +93,7 @@ def _export(server: Server, given: Namespace) -> int:
     notes = list(takewhile(lambda line: line.startswith(b"# "), lines))
     text = b"".join(lines[len(notes) :])
     if given.output:
-        Path(given.output).write_bytes(text)
+        options.write_bytes(given.output, text)
     else:
         sys.stdout.buffer.write(text)
     for note in notes:

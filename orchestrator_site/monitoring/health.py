@@ -1,17 +1,19 @@
 """Whether the installation is doing its job."""
 
 from datetime import timedelta
+from zoneinfo import ZoneInfo
 
 from django.db import Error
 from django.utils.translation import gettext as _
 
+from orchestrator_site.monitoring import clock_check
 from tenants import clock, heartbeats
 from triggers.models import Trigger
 from triggers.schedule.settlement import LATE_AFTER
 
 
 def problems() -> dict[str, str]:
-    """What is wrong, by part: `database`, `scheduler`, `worker` or `triggers`. Empty when all is well."""
+    """What is wrong, by part: `database`, `scheduler`, `worker`, `triggers` or `clock`. Empty if none."""
     try:
         return _problems()
     except Error:
@@ -30,4 +32,6 @@ def _problems() -> dict[str, str]:
         found["worker"] = _("No worker has run in the last 30 seconds.")
     if overdue := overdue_triggers():
         found["triggers"] = _("Triggers more than a minute overdue: %d.") % overdue
+    if set_back := clock_check.explain(clock_check.waiting_triggers(), ZoneInfo("UTC")):
+        found["clock"] = set_back
     return found

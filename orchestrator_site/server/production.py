@@ -7,6 +7,7 @@ from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
+from django.core.management import CommandError
 from django.db import DatabaseError, OperationalError, connection
 from django.db.backends.signals import connection_created
 
@@ -25,14 +26,14 @@ def require_broker() -> None:
 
 
 def check_database() -> None:
-    """One that is away or not migrated is only warned of, so that hosts may boot in any order."""
+    """A database that is down or not migrated gets only a warning, so that hosts may boot in any order."""
     try:
         database.require_ready()
     except database.NewerRelease:
         raise
     except (ImproperlyConfigured, DatabaseError) as error:
         logger.warning("%s", error)
-        _check_release_once_reachable()
+        _check_once_reachable()
     else:
         unfinished.refuse()
     connection.close()
@@ -40,14 +41,15 @@ def check_database() -> None:
         connection.close_pool()  # type: ignore[attr-defined]  # its threads would not survive a fork
 
 
-def _check_release_once_reachable() -> None:
-    """Ends the service if the database that it has waited for turns out to be a newer release's."""
+def _check_once_reachable() -> None:
+    """Ends the service if the database that it has waited for turns out to be newer, or half restored."""
     service = os.getpid()  # under gunicorn, the processes that connect are its children
 
     def check(**kwargs: Any) -> None:
         try:
             database.refuse_if_newer()
-        except database.NewerRelease as refusal:
+            unfinished.refuse()
+        except (database.NewerRelease, CommandError) as refusal:
             logger.error("%s", refusal)
             connection.close()
             os.kill(service, signal.SIGTERM)

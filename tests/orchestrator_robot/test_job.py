@@ -1,5 +1,4 @@
 import time
-from datetime import timedelta
 
 import pytest
 
@@ -26,18 +25,21 @@ def test_outputs_add_up_across_job_objects_and_past_a_refused_value(folder):
     assert folder.read_outputs() == {"first": 1, "second": 2, "third": 3}
 
 
-def test_a_script_waits_a_day_for_a_server_that_never_returns(folder, clock, monkeypatch, caplog):
+@pytest.mark.parametrize("jump", [0, 48, -48])
+def test_a_script_waits_a_day_for_a_server_whatever_its_clock_does(folder, clock, monkeypatch, caplog, jump):
     monkeypatch.setenv("ORCHESTRATOR_URL", f"http://127.0.0.1:{free_port()}")
     monkeypatch.setenv("ORCHESTRATOR_TOKEN", "token")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    began = clock.now
+    hours = []
 
     def an_hour_passes(seconds):
-        assert clock.now - began < timedelta(days=2), "it never gives up"
-        clock.advance(hours=1)
+        assert len(hours) < 48, "it never gives up"
+        clock.advance(hours=1 if hours else 1 + jump)
+        hours.append(3600)
 
+    monkeypatch.setattr(time, "monotonic", lambda: sum(hours))
     monkeypatch.setattr(time, "sleep", an_hour_passes)
     with pytest.raises(OrchestratorError, match=r"Cannot reach .* Gave up after 24 hours\."):
         Job().queue(1).claim()
-    assert clock.now - began == timedelta(hours=24)
+    assert len(hours) == 24
     assert caplog.text.count("Trying again") == 1

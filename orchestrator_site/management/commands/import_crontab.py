@@ -4,13 +4,12 @@ from django.core.management import CommandError, CommandParser
 
 from core import zones
 from orchestrator_site.crontab import importing
-from orchestrator_site.management.files import FileCommand
-from tenants.models import DEFAULT_FOLDER
+from orchestrator_site.management.files import ImportCommand
 
 NAMES_USERS = {"user": False, "system": True}
 
 
-class Command(FileCommand):
+class Command(ImportCommand):
     help = "Turn crontabs into YAML for `apply`. It changes nothing itself."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -24,10 +23,7 @@ class Command(FileCommand):
         parser.add_argument(
             "--machine", default="", help="run the jobs only on this machine, which must exist"
         )
-        parser.add_argument(
-            "--folder", default=DEFAULT_FOLDER, help="where it all goes; default: %(default)s"
-        )
-        parser.add_argument("--output", "-o", metavar="FILE", help="write the YAML there instead")
+        super().add_arguments(parser)
 
     def handle(self, *, files: list[str], timezone: str | None, output: str | None, **options: Any) -> None:
         zone = zones.find_zone(timezone) if timezone else zones.host_zone()
@@ -38,8 +34,5 @@ class Command(FileCommand):
         )
         draft = importing.draft_from(((name, self.read(name)) for name in dict.fromkeys(files)), choices)
         self.write(draft.as_yaml(), output)
-        for note in draft.notes:
-            self.note(note)
-        counts = (f"{name}: {len(entries)}" for name, entries in draft.entries.items())
-        lost = f" Lines left out: {draft.left_out}; see above." if draft.left_out else ""
-        self.note(f"Listed {', '.join(counts)}.{lost} Run `apply`, then enable the triggers.")
+        lost = f"Lines left out: {draft.left_out}; see above. " if draft.left_out else ""
+        self.report(draft.notes, draft.entries, f"{lost}Run `apply`, then enable the triggers.")

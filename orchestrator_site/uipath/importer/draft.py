@@ -42,8 +42,7 @@ class Draft:
             self.note(_("Left out. %s") % errors.describe(error, {}))
 
     def note(self, text: str) -> None:
-        line = printable(f"{self.subject}: {text}")
-        self.notes.append("".join(each if each.isprintable() else " " for each in line))
+        self.notes.append(yaml_writing.plain_line(printable(f"{self.subject}: {text}")))
 
     def read(self, shape: type[Dto], row: Row) -> dict[str, Any]:
         unsupported: list[str] = []
@@ -78,5 +77,4 @@ class Draft:
             for section in SECTIONS
             if section.name in self.entries
         }
-        comments = [*HEADER.splitlines(), *(["", *self.notes] if self.notes else [])]
-        return "".join(f"# {line}".rstrip() + "\n" for line in comments) + "\n" + yaml_writing.dump(document)
+        return yaml_writing.dump_import(HEADER, self.notes, document)

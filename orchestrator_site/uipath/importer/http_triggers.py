@@ -66,8 +66,7 @@ def add_trigger(draft: Draft, row: Row) -> None:
     if not name:
         raise ValidationError(_("Its Release is not among the saved Releases."))
     draft.ensure("processes", name=name.strip(), command=resources.GAP)
-    if values["stop_strategy"] == StopStrategy.KILL or not values["stop_after_seconds"]:
-        values["kill_after_seconds"] = None  # it counts from a soft stop, and there is none
+    schedules.drop_kill_without_soft_stop(values)
     values |= schedules.narrowing(draft, [pair for pair in values["MachineRobots"] if any(pair.values())])
     draft.add(
         "api_triggers", **values | {"process": name.strip(), "auth": Auth.TOKEN.value, "enabled": False}

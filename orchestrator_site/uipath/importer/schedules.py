@@ -24,8 +24,7 @@ def add_trigger(draft: Draft, row: Row) -> None:
     values |= {Kind.TIME: _of_time, Kind.QUEUE: _of_queue}[values["kind"]](draft, values)
     values["process"] = _needed(draft, values, "Release", "processes", command=resources.GAP)
     values |= _calendar_and_zone(draft, values) | narrowing(draft, values["MachineRobots"])
-    if values["stop_strategy"] == StopStrategy.KILL or not values["stop_after_seconds"]:
-        values["kill_after_seconds"] = None  # it counts from a soft stop, and there is none
+    drop_kill_without_soft_stop(values)
     if row.get("Tags"):
         draft.note(_("Not carried over: %s.") % "Tags")
     if not values.get("enabled", True):  # all arrive disabled, so nothing else would tell
@@ -36,6 +35,12 @@ def add_trigger(draft: Draft, row: Row) -> None:
 def require_new_name(draft: Draft, name: str) -> None:
     if any(draft.get(f"{kind}_triggers", name) for kind in Kind.values):
         raise ValidationError(_("Another trigger has the same name. Import one folder at a time."))
+
+
+def drop_kill_without_soft_stop(values: dict[str, Any]) -> None:
+    """The time until a kill counts from a soft stop, so without one it means nothing."""
+    if values["stop_strategy"] == StopStrategy.KILL or not values["stop_after_seconds"]:
+        values["kill_after_seconds"] = None
 
 
 def _of_time(draft: Draft, values: dict[str, Any]) -> dict[str, Any]:

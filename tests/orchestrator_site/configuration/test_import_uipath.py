@@ -159,3 +159,10 @@ def test_an_unusable_answer_is_refused_with_the_reason(convert, answer, said):
     with pytest.raises(CommandError) as refused:
         convert(answer)
     assert said in str(refused.value)
+
+
+def test_an_argument_like_a_placeholder_brings_no_advice_to_fill_it(commands, convert):
+    text = convert(page("Releases", {"Id": 1, "Name": "Pay", "InputArguments": '{"to":"${HOME}"}'}))
+
+    assert "placeholders" not in commands.apply(text.replace("command: TODO", "command: [pay]"))
+    assert Process.objects.get().input_arguments == {"to": "${HOME}"}

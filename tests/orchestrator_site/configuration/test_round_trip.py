@@ -1,9 +1,12 @@
+import errno
 import random
 from datetime import date, datetime, time
+from pathlib import Path
 
 import pytest
 import yaml
 from django.apps import apps
+from django.core.management import CommandError
 
 from calendars import changes
 from calendars.models import CalendarDay
@@ -220,3 +223,13 @@ def test_a_package_and_its_trigger_are_named_as_left_out_and_survive_a_prune(wor
     tenancy.create_tenant("Empty")
     commands.apply(exported, "--tenant", "Empty")
     assert commands.run("export", "--tenant", "Empty") == exported
+
+
+def test_an_export_that_fills_the_disk_names_its_file(commands, monkeypatch):
+    def full(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")  # A failed write names no file.
+
+    monkeypatch.setattr(Path, "write_bytes", full)
+    monkeypatch.setattr(Path, "write_text", lambda *arguments, **options: full())
+    with pytest.raises(CommandError, match=r"out\.yaml: No space left on device\.$"):
+        commands.run("export", "-o", commands.folder / "out.yaml")

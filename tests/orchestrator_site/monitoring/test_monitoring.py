@@ -6,8 +6,10 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from orchestrator_site.tasks import tell_outside_monitor
 from tenants import heartbeats
+from tests.support.browser import signed_in
 from tests.support.programs import free_port
 from tests.support.receivers import Hook, serving
+from triggers import control
 
 
 def all_parts_run():
@@ -41,6 +43,38 @@ def test_healthz_fails_once_a_trigger_is_more_than_a_minute_overdue(clock, world
         assert problems(client) == expected
     clock.tick()
     assert problems(client) == set()
+
+
+def test_healthz_and_today_tell_of_a_clock_that_was_set_back_until_it_catches_up(clock, world, client):
+    world.time_trigger("0 * * * * ?")
+    clock.run_until("2027-01-04 08:03")
+
+    for time, expected in [("08:02:00", set()), ("08:01:59", {"clock"}), ("07:00:00", {"clock"})]:
+        clock.set(f"2027-01-04 {time}")
+        all_parts_run()
+        assert problems(client) == expected
+    page = signed_in(world.user("operator")).get("/admin/").text
+    assert "It had already shown 2027-01-04 08:03:00 UTC" in page
+    assert "All is well" not in page
+
+    clock.set("2027-01-04 08:03")
+    all_parts_run()
+    assert problems(client) == set()
+
+
+def test_a_clone_need_not_wait_for_a_clock_that_was_far_ahead(clock, world, client):
+    clock.set("2030-01-01 08:00")
+    waiting = world.time_trigger()
+    clock.set("2027-01-04 08:00")
+    all_parts_run()
+    assert problems(client) == {"clock"}
+
+    clone = control.clone(world.actor, waiting)
+    control.set_enabled(world.actor, waiting, False)
+    control.set_enabled(world.actor, clone, True)
+    assert problems(client) == set()
+    clock.run_until("2027-01-04 09:00")
+    assert len(world.jobs(clone)) == 1
 
 
 def test_metrics_need_their_own_token(world, client, settings):

@@ -1,14 +1,18 @@
-"""Nothing runs on a database that a newer release has migrated."""
+"""Nothing runs on a database that a newer release has migrated, or that is half restored."""
 
 import io
 import os
+import signal
 
 import pytest
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
-from django.db import connection
+from django.db import OperationalError, connection
 from django.db.migrations.recorder import MigrationRecorder
 
+from orchestrator_site.backup import unfinished
 from orchestrator_site.server import database, production
+from tenants import clock
 from tests.support.programs import free_port, wait_for
 from tests.support.server import BIN, Program, Server, new_database_url
 
@@ -90,3 +94,25 @@ def test_a_service_that_booted_before_its_database_stops_on_meeting_it(request, 
 
     wait_for(lambda: not service.running, 180)
     assert ADVICE in service.output
+
+
+def test_a_service_that_waited_for_its_database_ends_on_an_unfinished_restore(db, monkeypatch, caplog):
+    def away():
+        raise ImproperlyConfigured("Cannot use the database.")
+
+    signals = []
+    monkeypatch.setattr(os, "kill", lambda *sent: signals.append(sent))
+    monkeypatch.setattr(database, "require_reachable", away)
+    with connection.cursor() as cursor:
+        cursor.execute(unfinished.marking(clock.now()))
+    try:
+        production.check_database()
+        with pytest.raises(OperationalError, match="did not finish"):
+            connection.ensure_connection()
+    finally:
+        with monkeypatch.context() as patch:  # lets one connection through, to remove the mark
+            patch.setattr(unfinished, "refuse", lambda: None)
+            unfinished.clear()
+
+    assert signals == [(os.getpid(), signal.SIGTERM)]
+    assert "run `orchestrator restore` again" in caplog.text

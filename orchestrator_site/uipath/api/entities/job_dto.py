@@ -1,4 +1,4 @@
-from django.db.models import Case, Q, Value, When
+from django.db.models import Case, Exists, OuterRef, Q, Value, When
 from rest_framework import serializers
 
 from orchestrator_site.uipath.api import dto
@@ -8,18 +8,25 @@ from orchestrator_site.uipath.api.dto import Dto, Enum, JsonText, Long, Prioriti
 from orchestrator_site.uipath.api.entities.catalog import SimpleReleaseDto
 from orchestrator_site.uipath.api.entities.fleet import MachineDto, SimpleRobotDto
 from orchestrator_site.uipath.api.narrowing import MachineRobotDto
+from triggers.models import Kind, Run
 
 STATES = "pending running stopping terminating faulted successful stopped suspended resumed"
-# Jobs come from three of these. Clients filter by the others too, and by their numbers.
+# Jobs come from five of these. Clients filter by the others too, and by their numbers.
 SOURCE_TYPES = (
     "manual schedule agent queue studio_web integration_trigger studio_desktop automation_ops_pipelines "
     "apps sap http_trigger"
 )
+_RUN = Run.objects.filter(pk=OuterRef("trigger_run_id"))
 # Worked out in the database, so that filters reach them.
 COMPUTED = {
     "origin": Case(When(trigger_name="", then=Value("Manual")), default="trigger_name"),
     "source_type": Case(
         When(Q(trigger_id=None) | ~Q(started_by=""), then=Value("manual")),
+        When(Exists(_RUN.filter(trigger_kind=Kind.HTTP)), then=Value("http_trigger")),
+        # Orchestrator has neither kind. This is its name for a trigger that an event fires.
+        When(
+            Exists(_RUN.filter(trigger_kind__in=(Kind.AFTER, Kind.FILE))), then=Value("integration_trigger")
+        ),
         When(scheduled_for=None, then=Value("queue")),
         default=Value("schedule"),
     ),

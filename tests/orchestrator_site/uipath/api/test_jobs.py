@@ -1,6 +1,8 @@
 import pytest
 
 from tenants.models import AuditEntry
+from triggers.after.models import AfterTrigger
+from triggers.http.models import ApiTrigger
 
 JOBS = "/odata/Jobs/UiPath.Server.Configuration.OData"
 
@@ -54,3 +56,17 @@ def test_a_suspended_job_is_resumed(world, api, start, ok):
     [job] = ok(start())["value"]
     world.finish(world.take(world.robot()), suspended=True)
     assert ok(api.post(f"{JOBS}.ResumeJob", {"jobKey": job["Key"]}))["State"] == "Resumed"
+
+
+def test_a_job_of_an_api_or_after_trigger_is_not_said_to_come_from_a_queue(clock, world, api):
+    called = world.create(ApiTrigger, name="Orders", slug="orders", process=world.process())
+    world.create(AfterTrigger, name="Next", process=world.process(), after=[called])
+    assert api.post("/org/tenant/orchestrator_/t/Shared/orders?$callMode=FireAndForget").status_code == 200
+    world.finish(world.take(world.robot()))
+    clock.tick()
+
+    assert [job["SourceType"] for job in api.get("/odata/Jobs").json()["value"]] == [
+        "HttpTrigger",
+        "IntegrationTrigger",
+    ]
+    assert api.get("/odata/Jobs?$filter=SourceType eq 'Queue'").json()["value"] == []
