@@ -1,3 +1,5 @@
+"""A script's calls to the server's REST API, repeated safely through an outage."""
+
 import time
 from functools import partial
 from typing import Any

@@ -1,3 +1,6 @@
+"""The exceptions of the client library and the agent."""
+
+
 class BusinessError(Exception):
     """The item itself is wrong, so trying it again would not help."""
 

@@ -1,3 +1,5 @@
+"""The temporary folder that an agent makes for each job."""
+
 import json
 import threading
 from pathlib import Path

@@ -1,3 +1,5 @@
+"""The signals that ask a program to end. The server's commands use this too."""
+
 import signal
 from collections.abc import Callable
 from types import FrameType

@@ -24,6 +24,7 @@ from orchestrator_robot.errors import OrchestratorError, Refused, Unavailable
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
+GiveUp = Callable[[Unavailable, int], bool]  # takes the error, and the number of failures so far
 
 TIMEOUT_SECONDS = 60
 HANDSHAKE_SECONDS = 8
@@ -115,7 +116,7 @@ class Server:
             raise Unavailable(f"Cannot reach {self.url}: {getattr(error, 'reason', error)}.") from None
 
 
-def persist(attempt: Callable[[], T], give_up: Callable[[Unavailable, int], bool] | None = None) -> T:
+def persist(attempt: Callable[[], T], give_up: GiveUp | None = None) -> T:
     """Repeat `attempt` through an outage, until `give_up(error, failures so far)` says otherwise."""
     told = set()
     for failures in itertools.count(1):

@@ -1,3 +1,5 @@
+"""The Celery app, and how often each housekeeping task runs."""
+
 import os
 import threading
 import time

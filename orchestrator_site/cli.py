@@ -1,4 +1,4 @@
-"""The `orchestrator` command. A fault in its surroundings ends it with one sentence."""
+"""The `orchestrator` command. A bad setting or an unusable database ends it with one sentence."""
 
 import gc
 import os
@@ -18,7 +18,7 @@ from orchestrator_site.server import database
 
 def main() -> None:
     arguments = sys.argv[1:]
-    if arguments[:1] != ["up"]:  # That keeps the default, which takes 14 MB less.
+    if arguments[:1] != ["up"]:  # `up` keeps the default, which takes 14 MB less.
         # By default Python looks for garbage after 700 new objects, and a batch of triggers makes 100,000.
         gc.set_threshold(20_000)
     if arguments[:1] == ["apply"] and isinstance(sys.stdout, TextIOWrapper):

@@ -42,7 +42,7 @@ def remove_expired(seconds: float = sweeps.SECONDS_IN_A_PASS) -> int:
 
 
 def _items(tenant: Tenant | int, before: datetime, own_days: int | None = None) -> Sweep[QueueItem]:
-    """Of the queues that have this retention of their own, or none.
+    """Expired items of the queues whose own retention is `own_days`. None means the tenant's.
 
     An item's attempts stay until its last one expires, so that its history is never seen in part.
     """
@@ -57,7 +57,7 @@ def _jobs(tenant: Tenant, before: datetime) -> Sweep[Job]:
     held = QueueItem.objects.filter(job=OuterRef("pk"), status=ItemStatus.IN_PROGRESS)
     ended = Job.objects.filter(folder__tenant=tenant, ended_at__lt=before)
     locks = LockHolder.objects.filter(job=OuterRef("pk"))
-    # A run is judged by all its jobs. One that lasts from rest to rest is not, and may never end.
+    # A run is judged by all its jobs. A queue trigger's run is not, and may never end.
     judged_by_jobs = [kind.name for kind in kinds.every() if not kind.jobs_join_open_run]
     run = Run.objects.filter(_kept(before), pk=OuterRef("trigger_run_id"), trigger_kind__in=judged_by_jobs)
     rows = ended.filter(~Exists(held), ~Exists(locks), ~Exists(run)).order_by("ended_at").only("pk")

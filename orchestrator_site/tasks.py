@@ -1,3 +1,5 @@
+"""Housekeeping that spans all the apps."""
+
 import logging
 
 import httpx

@@ -16,12 +16,11 @@ from orchestrator_robot.agent.link import Link
 from orchestrator_robot.agent.workplace import Workplace
 from orchestrator_robot.errors import CannotStart, Killed, OrchestratorError, Unavailable
 from orchestrator_robot.files.custody import Custody
-from orchestrator_robot.files.sending import GiveUp
 from orchestrator_robot.jobfolder import JobFolder
 from orchestrator_robot.packages import archive
 from orchestrator_robot.packages.cache import CachedVersion
 from orchestrator_robot.processes import Runner, inherited_variables
-from orchestrator_robot.transport import persist
+from orchestrator_robot.transport import GiveUp, persist
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +36,7 @@ class Result:
     suspended: bool = False
     started: bool = False  # whether the command may have done anything
     stop_noticed: bool | None = None
-    problem: str = ""  # the robot's own, if that is why the command never began
+    problem: str = ""  # what is wrong with the robot's host, if that kept the command from starting
 
 
 class Execution:

@@ -1,6 +1,7 @@
+"""The thread that keeps in touch with the server while a job runs."""
+
 import logging
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 
@@ -8,7 +9,7 @@ from orchestrator_robot.agent.execution import Execution
 from orchestrator_robot.agent.joblog import Chunk
 from orchestrator_robot.agent.link import Link
 from orchestrator_robot.errors import Refused, Unavailable
-from orchestrator_robot.transport import persist
+from orchestrator_robot.transport import GiveUp, persist
 
 logger = logging.getLogger(__name__)
 
@@ -18,7 +19,7 @@ INTERVAL_SECONDS = 1
 class Heartbeat(threading.Thread):
     """While a job runs: tells the server so, sends the log, and brings back requests to stop."""
 
-    def __init__(self, execution: Execution, link: Link, give_up: Callable[[Unavailable, int], bool]) -> None:
+    def __init__(self, execution: Execution, link: Link, give_up: GiveUp) -> None:
         super().__init__(daemon=True)
         self._execution = execution
         self._link = link

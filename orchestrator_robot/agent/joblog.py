@@ -1,3 +1,5 @@
+"""A job's output on its way to the server: decoded, masked, and cut into chunks."""
+
 import codecs
 import threading
 from collections import deque

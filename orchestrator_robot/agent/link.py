@@ -17,7 +17,7 @@ BLOCK_BYTES = 256 * 1024
 
 
 class Link:
-    """Each method is one attempt, and is safe to repeat."""
+    """The agent's requests to the server. Each method is one attempt, and is safe to repeat."""
 
     def __init__(self, server: Server, hostname: str, account: str) -> None:
         self.server = server

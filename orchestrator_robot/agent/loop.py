@@ -34,9 +34,9 @@ class Agent:
         self._workplace = workplace
         self._problem = ""
         self._execution: Execution | None = None
-        self._idle = False
-        self._leaving = False
-        self._hurried = False
+        self._idle = False  # it holds no job, so a signal may end it at once
+        self._leaving = False  # it was asked to end, and does so after its job
+        self._hurried = False  # a further Ctrl-C came: kill the job, and do not wait for the server
 
     def run(self) -> None:
         on_request_to_end(self._on_signal)

@@ -20,7 +20,7 @@ class Workplace:
         self.output_encoding = output_encoding
 
     def problem(self) -> str:
-        """Why no job could begin here now, or nothing. No job affects it, so none can idle a fleet."""
+        """Why no job could begin here now, or empty. It tests only the host, so a bad job idles no robot."""
         what = f"Its working folder {self.working_folder}"
         try:
             os.chdir(self.working_folder)  # by name, since the folder may have been deleted and made again

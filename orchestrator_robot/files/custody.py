@@ -22,8 +22,8 @@ from filelock import FileLock
 from orchestrator_robot import jobfolder, processes
 from orchestrator_robot.agent.link import Link
 from orchestrator_robot.errors import Refused
-from orchestrator_robot.files.sending import GiveUp, Sending
-from orchestrator_robot.transport import persist
+from orchestrator_robot.files.sending import Sending
+from orchestrator_robot.transport import GiveUp, persist
 
 logger = logging.getLogger(__name__)
 
@@ -113,7 +113,7 @@ class Custody:
         job_id, ticket = self._receipt.job_id, self._receipt.ticket
         try:
             while text and not persist(lambda: self._link.add_file_notes(job_id, ticket, text)):
-                time.sleep(5 * LOOK_SECONDS)  # It was resumed, and is running.
+                time.sleep(5 * LOOK_SECONDS)  # The job was resumed, and is running again.
         except Refused:
             logger.warning("The server did not take this for the log of job %s:\n%s", job_id, text)
 

@@ -2,21 +2,19 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
 from orchestrator_robot.agent.link import BLOCK_BYTES, Link
 from orchestrator_robot.errors import Refused, Unavailable
 from orchestrator_robot.files import finding, rules
-from orchestrator_robot.transport import persist
+from orchestrator_robot.transport import GiveUp, persist
 
 MOST_NAMED = 20
 # Repeats are counted over all the files, and are few: the job's result and the robot wait meanwhile.
 REPEATS = 2
 PAUSE_SECONDS = 1
-
-GiveUp = Callable[[Unavailable, int], bool]
 
 
 class Sending:
@@ -54,7 +52,7 @@ class Sending:
             self._unnamed[why] = self._unnamed.get(why, 0) + 1
 
     def _send(self, found: finding.Found) -> bool:
-        """Whether the file takes up room. Raises Unavailable if no other file is worth trying either."""
+        """Whether the file counts towards the job's limits. Raises Unavailable if no file can be sent now."""
         try:
             with found.open() as file:
                 while not self._attempt(found.name, file):
@@ -74,7 +72,7 @@ class Sending:
         file.seek(0)
         digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
         about: dict[str, Any] = {"ticket": self._ticket, "name": name, "size": file.tell(), "sha256": digest}
-        # A server that is away is waited for, as it is for the result. One that is there and fails is not.
+        # The offer waits through an outage, as the job's result does. A failed upload gets few repeats.
         if not persist(lambda: self._link.offer_file(self._job_id, about), self._give_up):
             return True
         try:

@@ -136,7 +136,7 @@ def _check_distinct(paths: list[PurePosixPath]) -> None:
 
 
 def _rooted(files: Files) -> Files:
-    """People zip a folder's contents, or the folder itself."""
+    """The files by their path from the manifest. People zip a folder's contents, or the folder itself."""
     if MANIFEST in files:
         return files
     root = next(iter(files), MANIFEST).parts[0]

@@ -59,7 +59,7 @@ class CachedVersion:
 class Cache:
     def __init__(self, root: Path) -> None:
         self.root = root.absolute() / "packages"
-        # Found out at once, or the robot would take job after job only to fault it.
+        # Tested at the start, or the robot would take job after job only to fault it.
         try:
             self.root.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=self.root).close()

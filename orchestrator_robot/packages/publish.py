@@ -1,3 +1,5 @@
+"""`orchestrator-robot publish`: zipping a folder and uploading it."""
+
 import os
 import tempfile
 from collections.abc import Iterator

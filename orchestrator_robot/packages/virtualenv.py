@@ -77,7 +77,7 @@ class VirtualEnv:
 
 @cache
 def recipe() -> str:
-    """Changes when the agent or its Python does, since environments built before are then out of date."""
+    """A hash of the agent's code and its Python. When it changes, environments must be built again."""
     digest = hashlib.sha256(f"{sys.base_prefix} {sys.version}".encode())
     for module in sorted(LIBRARY.rglob("*.py")):
         digest.update(module.read_bytes())

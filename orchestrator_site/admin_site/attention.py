@@ -29,6 +29,8 @@ ABOUT_A_JOBS_END = (Kind.JOB_FAULTED.code, Kind.TIME_LIMIT.code, Kind.OUTCOME_UN
 
 @dataclass
 class Matter:
+    """One row of the list: an alert, or a failed run."""
+
     severity: str
     message: str
     about: str
@@ -52,7 +54,7 @@ class Attention:
 def attention(workspace: Workspace) -> Attention:
     """Open alerts, and the failed runs that no alert tells of, such as one that someone stopped."""
     actor = workspace.actor
-    # Info tells of what was asked for, so it needs nobody.
+    # An Info alert reports what a setting asked for, so nobody has to act on it.
     still_open = workspace.narrow(
         actor.visible(Alert.objects.filter(Alert.OPEN).exclude(severity=Severity.INFO))
     )
@@ -86,7 +88,9 @@ def _failed_runs(workspace: Workspace) -> list[Run]:
     """Each trigger's last run, if it failed lately. A queue's failed items have their own alert."""
     later = Run.objects.filter(trigger_id=OuterRef("trigger_id"), pk__gt=OuterRef("pk"))
     failed = Run.objects.filter(state=RunState.FAILED, ended_at__gt=clock.now() - FAILED_RUNS_SHOWN_FOR)
-    seen = failed.filter(~Exists(later), folder__in=workspace.folder_ids()).exclude(trigger_kind="queue")
+    seen = failed.filter(~Exists(later), folder__in=workspace.folder_ids()).exclude(
+        trigger_kind=TriggerKind.QUEUE
+    )
     return list(seen.prefetch_related("folder").order_by("-ended_at")[:SHOWN])
 
 

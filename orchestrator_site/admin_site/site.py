@@ -1,3 +1,5 @@
+"""The admin site: its routes, sign-in, Today, and the pages for 403 and 404."""
+
 from collections.abc import Callable
 from functools import wraps
 from typing import Any

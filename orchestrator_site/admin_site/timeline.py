@@ -34,7 +34,7 @@ from triggers.schedule.progress import Progress
 from triggers.schedule.wall_clock import at_local
 
 LINES_PER_PAGE = 25
-MARKS_OF_A_KIND = 24  # in one line: its last runs, and its next
+MARKS_OF_A_KIND = 24  # A line shows so many past runs, and so many to come.
 EARLIER_RUNS = 100  # on one page
 
 
@@ -149,7 +149,7 @@ class Timeline:
         return triggers.order_by(Lower("folder__name"), "folder", Lower("name")).values_list("pk", flat=True)
 
     def _running_on_the_day(self, triggers: QuerySet[Trigger]) -> list[int]:
-        """For a later day. A run on its eve counts if a deadline or a chain can reach over midnight."""
+        """For a future day. A run on the day before counts if its deadline or chain may pass midnight."""
         followed = set(Link.objects.filter(to_trigger__in=triggers).values_list("to_trigger", flat=True))
 
         @cache

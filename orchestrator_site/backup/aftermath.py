@@ -24,7 +24,7 @@ def settle(made_at: datetime, *, hold: bool) -> None:
         if hold:
             _hold(actor, robots, made_at)
         for robot in robots:
-            # Or its agent, having finished the job since, would be handed it again.
+            # Otherwise its agent would be handed again a job that it has finished since the backup.
             presence.mark_gone(robot, _("the database was restored from a backup."))
     unfinished.clear()
 

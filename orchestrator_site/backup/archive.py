@@ -47,7 +47,7 @@ def write(file: Path) -> list[str]:
 
 
 def restore(file: Path) -> datetime:
-    """Returns when the backup was made. If an unfinished restore has loaded it already, that stands."""
+    """Returns when the backup was made. Data that an interrupted restore of it has loaded is kept."""
     loaded = set(connection.introspection.table_names()) - {unfinished.TABLE}
     with tempfile.TemporaryDirectory(dir=settings.ORCHESTRATOR_HOME) as scratch:
         made_at, keys = _unpack(file, Path(scratch))

@@ -1,6 +1,7 @@
-"""The mark of a restore that has loaded a database and not yet paused it. Nothing may start on that.
+"""The mark of a restore that has loaded a database and not yet paused it.
 
-It is a table, which arrives with the data or before it, and goes in the transaction that pauses.
+No service starts while the mark is there. It is a table, which is made before or with the restored data,
+and dropped in the transaction that pauses the triggers.
 """
 
 from datetime import datetime

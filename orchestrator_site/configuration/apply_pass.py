@@ -51,6 +51,8 @@ class _NeedsAFailedEntry(Exception):
 
 @dataclass
 class ApplyPass:
+    """Call `make_changes`, and then read `changes`, `remarks` and `held`."""
+
     actor: Actor
     document: Document
     prune: bool
@@ -63,7 +65,7 @@ class ApplyPass:
     problems: Problems = field(default_factory=Problems)
     rows: dict[Section, dict[Identity, Any]] = field(default_factory=dict)
     done: set[tuple[Section, Identity]] = field(default_factory=set)
-    held: list[NeedsApproval] = field(default_factory=list)
+    held: list[NeedsApproval] = field(default_factory=list)  # changes that need approval
     remarks: list[str] = field(default_factory=list)
     undeletable: set[tuple[Section, Identity]] = field(default_factory=set)  # in a check
     long_change: LongChange = field(init=False)
@@ -94,7 +96,7 @@ class ApplyPass:
         self.done = listed - {(change.section, change.identity) for change in changes}
 
     def _create_early(self, changes: list[Change]) -> None:
-        """One that is refused needs some other change first, and is left for its usual turn."""
+        """Make new entries before any edit takes a lock. One that is refused is left for its usual turn."""
         for section in ordering.IN_ORDER:
             self.rows[section] = section.rows(self.actor)
             new = {
@@ -127,6 +129,7 @@ class ApplyPass:
             pruning.everything()
 
     def _fire_what_waits(self) -> None:
+        """The real pass may hold a trigger's lock for long, so it fires those that fall due meanwhile."""
         if self.plan:
             self.long_change.fire_what_waits()
 
@@ -152,7 +155,7 @@ class ApplyPass:
 
     def _update(self, section: Section, identity: Identity, values: dict[str, Any]) -> None:
         row, stored = self.rows[section][identity], self._stored(section, identity)
-        # Not passed on even as it is now, since an operator or a fault may switch it until the row is locked.
+        # `enabled` is not saved even with its present value: it may change until the row is locked.
         if self.keep_enabled and section in TRIGGERS:
             stored = {name: value for name, value in stored.items() if name != "enabled"}
             if values.pop("enabled") != row.enabled:
@@ -198,7 +201,7 @@ class ApplyPass:
             change(replace(self.actor, approved_by=self.actor.name))
 
     def _find(self, owner: Section, row: Any, section: Section, key: dict[str, str]) -> Any:
-        """What `row` already refers to is found also if the actor cannot see it."""
+        """The row that `key` names. What `row` refers to already is found even if hidden from the actor."""
         identity = section.identity(key)
         if row and not self.actor.has_everywhere(Right.READ):
             for named, other in owner.references(row):

@@ -61,9 +61,9 @@ class Problems:
 
 @dataclass(eq=False)
 class Document(dict[Section, dict[Identity, Item]]):
-    folder: str | None = None  # the only one that it is about
+    folder: str | None = None  # set if the file is about this one folder
     remarks: list[str] = field(default_factory=list)
-    literal: bool = False  # it does not say whether it has placeholders
+    literal: bool = False  # the file has no `placeholders` setting, so `${` is plain text
 
 
 def parse(text: str, values: str | None = None) -> Document:
@@ -94,7 +94,7 @@ def parse(text: str, values: str | None = None) -> Document:
 
 
 def _setting(sections: dict[str, Any], name: str, parse: Callable[[Any], Any]) -> Any:
-    """Takes it out of the sections. None if the file does not have it."""
+    """Removes a setting from `sections`, and returns its value. None if the file does not have it."""
     if name not in sections:
         return None
     return entries.each({name: sections.pop(name)}, lambda _name, node: parse(node))[name]

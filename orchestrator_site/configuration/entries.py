@@ -14,11 +14,11 @@ from orchestrator_site.configuration.yaml_reading import Entry, Scalar, is_null
 from tenants.models import DEFAULT_FOLDER
 
 Find = Callable[[Section, dict[str, str]], Any]
-DAY_LISTS = {"days": False, "worked_days": True}
+DAY_LISTS = {"days": False, "worked_days": True}  # whether the dates in each list are worked
 
 
 def fields_of(node: Any, known: Collection[str]) -> dict[str, Any]:
-    """By our spelling of their names. A name alone stands for an entry that has only a name."""
+    """An entry's fields, by our spelling of their names. Plain text stands for an entry with only a name."""
     if isinstance(node, Scalar) and "name" in known:
         return {"name": node}
     if not isinstance(node, Entry):
@@ -46,7 +46,7 @@ def key_of(section: Section, fields: Mapping[str, Any], folder: str = DEFAULT_FO
 def values_of(
     section: Section, fields: Mapping[str, Any], key: Mapping[str, str], find: Find
 ) -> dict[str, Any]:
-    """What is not given takes its default, but for the tenant's settings, which then stay as they are."""
+    """A field that is not given takes its default. A tenant's setting that is not given stays as it is."""
 
     def value(name: str, node: Any) -> Any:
         column = section.fields[name]

@@ -64,14 +64,14 @@ def read(actor: Actor) -> Configuration:
 
 
 def entry(section: Section, values: Mapping[str, Any]) -> dict[str, Any]:
-    """Without what is at its default. The tenant's few settings are all given."""
+    """The values as an entry, without those at their default. The tenant's few settings are all given."""
     names = [name for name in section.fields if name in values]
     told = [name for name in names if section is TENANT or values[name] != section.default(name)]
     return {name: _plain(values[name], values) for name in told}
 
 
 def same(one: Any, other: Any) -> bool:
-    """As YAML, in which 1, 1.0 and true differ."""
+    """Whether they are equal as YAML, in which 1, 1.0 and true differ."""
     return repr(one) == repr(other)
 
 

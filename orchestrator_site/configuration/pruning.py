@@ -20,7 +20,7 @@ class Pruning:
     delete: Callable[[Unwanted], None]
 
     def triggers(self) -> None:
-        """Followers first. One that stays followed is left, since the file may yet change its followers."""
+        """After triggers go before those they follow. One with a follower waits for the file's edits."""
         unwanted = self._unwanted(*TRIGGERS)
         while free := [each for each in unwanted if not each[2].followers.exists()]:
             unwanted = [each for each in unwanted if each[2].followers.exists()]

@@ -64,7 +64,7 @@ def ask_for_approval(held: list[NeedsApproval]) -> NoReturn:
 
 
 def _configuration_models() -> set[Any]:
-    """Those of the file, with their links, all that they point at, and all that protects them."""
+    """The file's models, their many-to-many tables, all that they point at, and all that protects them."""
     found: set[Any] = set()
     waiting: list[Any] = [CalendarDay, *(section.model for section in (TENANT, *SECTIONS))]
     while waiting:

@@ -23,9 +23,11 @@ IN_FOLDER = ("folder", "name")
 
 @dataclass(frozen=True, eq=False)
 class Section:
+    """One top-level list of the file, such as `queues`, and the model whose rows it holds."""
+
     name: str
     model: Any
-    key: tuple[str, ...] = ("name",)
+    key: tuple[str, ...] = ("name",)  # the fields that identify an entry
     left_out: tuple[str, ...] = ()
     only: Q = field(default_factory=Q)
     also_fetch: tuple[str, ...] = ()
@@ -51,7 +53,7 @@ class Section:
         return dict(sorted(by_identity.items()))
 
     def identity(self, values: Mapping[str, Any]) -> Identity:
-        """From its key's values, or the names of those that are relations. Queue names ignore case."""
+        """What tells an entry from the others in its section: its key as text. Queue names ignore case."""
         parts = [str(values[name]) for name in self.key]
         return (parts[0], parts[1].lower()) if self.model is Queue else tuple(parts)
 

@@ -60,5 +60,5 @@ def _try_sqlite() -> None:
 
 
 def _try_postgresql() -> None:
-    # Past the pool, which would only say that it timed out.
+    # Without the pool, which would only say that it timed out.
     connection.Database.connect(**connection.get_connection_params()).close()  # type: ignore[attr-defined]

@@ -1,3 +1,5 @@
+"""What a browser gets for a bad request or a server error."""
+
 import sys
 
 from django.http import HttpRequest, HttpResponse

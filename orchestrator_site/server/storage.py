@@ -17,10 +17,10 @@ logger = logging.getLogger(__name__)
 
 
 def check() -> None:
-    """One that is away is only warned of, so that hosts may boot in any order."""
+    """Refuses wrong settings. A bucket that is down gets only a warning, so hosts may boot in any order."""
     if "bucket" not in storages.backends:
         return
-    # Not the shared one, whose connections would not survive a fork.
+    # Not Django's shared storage object, whose connections would not survive a fork.
     bucket = cast(Place, storages.create_storage(settings.STORAGES["bucket"]))
     probe = f"{FOLDER}/{uuid4().hex}.draft"
     try:

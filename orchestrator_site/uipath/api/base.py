@@ -35,15 +35,15 @@ class Paging(Dto):
 
 
 class EntitySet(ScopedViewSet):
+    """One OData collection, such as /odata/Jobs. A subclass gives its name, its shape and a queryset."""
+
     entity: ClassVar[str]
     shape: ClassVar[type[Dto]]
     area: ClassVar[str | None] = None  # the scope that Orchestrator's reference asks of a client
     in_folder: ClassVar[bool] = True
     id_column: ClassVar[str] = "pk"  # breaks ties in every order
-    parameters: ClassVar[tuple[str, ...]] = (
-        "mandatoryPermissions",
-        "atLeastOnePermissions",
-    )  # beside OPTIONS
+    # The query parameters that are accepted beside OPTIONS.
+    parameters: ClassVar[tuple[str, ...]] = ("mandatoryPermissions", "atLeastOnePermissions")
     schema = None  # Orchestrator's own reference describes these routes
 
     def list(self, request: Request, **path: str) -> Response:

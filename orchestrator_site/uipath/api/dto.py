@@ -51,6 +51,7 @@ class Dto(serializers.Serializer):
             raise serializers.ValidationError({name: [_("This field is not supported.")] for name in names})
 
     def their_names(self) -> dict[str, str]:
+        """Orchestrator's name for each of our fields, so that an error names what the client sent."""
         sources = {str(field.source).removesuffix("_id"): name for name, field in self.fields.items()}
         return sources | self.also_named
 

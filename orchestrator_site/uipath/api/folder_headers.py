@@ -1,3 +1,5 @@
+"""The folder that a request names in one of Orchestrator's headers."""
+
 from base64 import b64decode
 from collections.abc import Callable, Mapping
 from typing import Any

@@ -1,3 +1,5 @@
+"""The addresses of the UiPath-compatible API."""
+
 from typing import Any
 
 from django.urls import URLPattern, include, path, re_path

@@ -1,3 +1,5 @@
+"""The order in which saved rows become entries of the file."""
+
 from django.utils.translation import gettext as _
 
 from orchestrator_site.uipath.importer import http_triggers, resources, schedules

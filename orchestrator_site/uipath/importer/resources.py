@@ -1,4 +1,4 @@
-"""What triggers stand on: machines, robots, processes, queues and calendars."""
+"""What imported triggers refer to: machines, robots, processes, queues and calendars."""
 
 from typing import Any
 from zoneinfo import ZoneInfo

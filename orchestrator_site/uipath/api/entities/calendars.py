@@ -1,3 +1,5 @@
+"""Calendars. Orchestrator knows only a calendar's name, zone and days off."""
+
 from datetime import date, datetime, time
 from typing import Any
 from zoneinfo import ZoneInfo

@@ -1,6 +1,7 @@
 """A schedule reads back as it was sent, though we store less than was said, or spell it another way.
 
-Each such field is kept beside a digest of what we would show. Once that changes, the kept text is void.
+So where a sent field differs from what we would show, the sent value is kept with a hash of ours. It is
+shown until our value changes.
 """
 
 import hashlib

@@ -1,3 +1,5 @@
+"""The JSON shapes of queue items, and of the requests that add, claim and finish them."""
+
 import hashlib
 from base64 import b64encode
 from typing import Any, ClassVar

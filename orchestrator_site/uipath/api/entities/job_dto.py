@@ -1,3 +1,5 @@
+"""The JSON shapes of jobs, and of the requests that start and stop them."""
+
 from django.db.models import Case, Exists, OuterRef, Q, Value, When
 from rest_framework import serializers
 

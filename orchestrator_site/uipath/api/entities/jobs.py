@@ -1,3 +1,5 @@
+"""Jobs: listing, starting, stopping, restarting and resuming them."""
+
 from typing import Any
 
 from django.utils.translation import gettext as _

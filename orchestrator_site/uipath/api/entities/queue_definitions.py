@@ -1,3 +1,5 @@
+"""QueueDefinitions, which are our queues. Their items are in `items`."""
+
 from typing import Any
 
 from django.db import transaction

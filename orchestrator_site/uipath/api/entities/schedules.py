@@ -1,3 +1,5 @@
+"""ProcessSchedules, which are our time triggers and queue triggers."""
+
 from typing import Any
 from zoneinfo import ZoneInfo
 
