@@ -1,6 +1,7 @@
 """A schedule reads back as it was sent, though we store less than was said, or spell it another way.
 
-Each such field is kept beside a digest of what we would show. Once that changes, the kept text is void.
+So where a sent field differs from what we would show, the sent value is kept with a hash of ours. It is
+shown until our value changes.
 """
 
 import hashlib
@@ -11,7 +12,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 
 from core.limits import validate_json_object
-from orchestrator_site.uipath.api.schedule_dto import OPAQUE, ScheduleFields
+from orchestrator_site.uipath.api.entities.schedule_dto import OPAQUE, ScheduleFields
 
 ECHOED = {*ScheduleFields().fields, *OPAQUE, "StartStrategy", "ExecutorRobots", "MachineRobots"} - {
     "Name",

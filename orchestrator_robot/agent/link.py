@@ -6,8 +6,8 @@ from typing import IO, Any
 from urllib.parse import quote
 from uuid import uuid4
 
+from orchestrator_robot.agent.joblog import Chunk
 from orchestrator_robot.errors import PackageError, Unavailable
-from orchestrator_robot.joblog import Chunk
 from orchestrator_robot.transport import Server
 
 LONG_POLL_SECONDS = 25
@@ -17,7 +17,7 @@ BLOCK_BYTES = 256 * 1024
 
 
 class Link:
-    """Each method is one attempt, and is safe to repeat."""
+    """The agent's requests to the server. Each method is one attempt, and is safe to repeat."""
 
     def __init__(self, server: Server, hostname: str, account: str) -> None:
         self.server = server
