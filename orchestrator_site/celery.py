@@ -40,6 +40,7 @@ HOUSEKEEPING = {
     "calendars.tasks.watch_requests": 60,
     "tenants.tasks.seal_trail": 5,
     "orchestrator_site.tasks.remove_expired_history": 60,
+    "orchestrator_site.tasks.alert_on_clock_set_back": 30,
     "orchestrator_site.tasks.tell_outside_monitor": 60,
 }
 

@@ -11,7 +11,6 @@ SITE = Path(__file__).resolve().parent
 ORCHESTRATOR_HOME = prepared(Path(env.text("ORCHESTRATOR_HOME") or DEFAULT_HOME).expanduser().resolve())
 HOST_TIME_ZONE = env.time_zone()
 # Robots that may hold a thread in a long poll, per web process. The rest short-poll.
-# Waitress starts all its threads at once, gunicorn as it needs them.
 MAX_WAITING_ROBOTS = {
     server: env.number("ORCHESTRATOR_MAX_WAITING_ROBOTS", default)
     for server, default in (("waitress", 24), ("gunicorn", 1000))

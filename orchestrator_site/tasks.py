@@ -7,7 +7,7 @@ from celery import shared_task
 from django.conf import settings
 
 from orchestrator_site import retention
-from orchestrator_site.monitoring import health
+from orchestrator_site.monitoring import clock_check, health
 
 logger = logging.getLogger(__name__)
 
@@ -15,6 +15,11 @@ logger = logging.getLogger(__name__)
 @shared_task
 def remove_expired_history() -> None:
     retention.remove_expired()
+
+
+@shared_task
+def alert_on_clock_set_back() -> None:
+    clock_check.alert_tenants()
 
 
 @shared_task

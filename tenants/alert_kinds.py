@@ -185,6 +185,12 @@ class Kind(Enum):
         _("Runs were missed while no scheduler could fire them"),
         _("a day has passed"),
     )
+    CLOCK_SET_BACK = (
+        "clock",
+        ERROR,
+        _("The server's clock was set back, and time triggers wait for it"),
+        _("no enabled trigger waits for it"),
+    )
     RESTORED = ("restored", ERROR, _("A backup was restored"), _("the triggers are resumed"))
     AUDIT_BROKEN = (
         "audit",

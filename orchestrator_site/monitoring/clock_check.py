@@ -12,7 +12,8 @@ from django.db.models import Count, Max, QuerySet
 from django.utils.translation import gettext as _
 
 from core.zones import spell
-from tenants import clock
+from tenants import alerts, clock
+from tenants.models import Alert, Tenant
 from triggers.models import Trigger
 from triggers.schedule.settlement import LATE_AFTER
 
@@ -33,3 +34,15 @@ def explain(waiting: QuerySet[Trigger], zone: ZoneInfo) -> str:
         "catch up, so that nothing runs twice: %(count)d. If the clock is wrong now, correct it. If it was "
         "wrong before and they cannot wait, replace each with a clone."
     ) % {"time": spell(found["latest"], zone), "count": found["count"]}
+
+
+def alert_tenants() -> None:
+    """Housekeeping: one alert for each tenant that has waiting triggers."""
+    for tenant in Tenant.objects.filter(pk__in=waiting_triggers().values("folder__tenant")):
+        if message := explain(waiting_triggers().filter(folder__tenant=tenant), tenant.zone):
+            alerts.report(alerts.Kind.CLOCK_SET_BACK, "", tenant, message, once=True)
+
+
+@alerts.is_over(alerts.Kind.CLOCK_SET_BACK)
+def _has_caught_up(alert: Alert) -> bool:
+    return not waiting_triggers().filter(folder__tenant=alert.tenant_id).exists()

@@ -140,7 +140,7 @@ def test_edits_outlast_a_reload_back_and_the_end_of_the_session(browse, world, c
     page.get_by_role("link", name="2028").click()
     day(page, "2028-03-01").click()
     changes.change_days(world.actor, calendar, put=[CalendarDay(date=date(2027, 3, 1), name="Theirs")])
-    page.route("**/?year=2027", lambda request: request.fulfill(status=503), times=1)
+    page.route("**/?year=2027", lambda request: request.fulfill(status=204), times=1)
     with page.expect_event("dialog", lambda dialog: "Reload the page to go on" in dialog.message):
         page.reload()
     expect(page.locator("#grid")).to_have_attribute("inert", "")
@@ -234,8 +234,8 @@ def test_an_ambiguous_file_is_asked_about_without_being_chosen_again(browse, cal
 def test_a_regions_holidays_are_imported(browse, calendar, operator):
     page = shown(browse(operator, address(calendar, "import_days")))
     page.get_by_label("A country's").check()
-    page.route("**/?country=FR", lambda request: request.fulfill(status=503))
-    with page.expect_event("dialog", lambda dialog: "The server did not answer" in dialog.message):
+    page.route("**/?country=FR", lambda request: request.fulfill(status=204))
+    with page.expect_event("dialog", lambda dialog: "You are signed out" in dialog.message):
         page.locator("[name=country]").select_option(label="France")
     page.locator("[name=country]").select_option(label="Germany")
     page.get_by_label("Region").select_option(label="Bayern")

@@ -4,8 +4,10 @@ import pytest
 from django.db import OperationalError, connection
 from prometheus_client.parser import text_string_to_metric_families
 
-from orchestrator_site.tasks import tell_outside_monitor
+from orchestrator_site.tasks import alert_on_clock_set_back, tell_outside_monitor
 from tenants import heartbeats
+from tenants.models import Alert
+from tenants.tasks import follow_alerts
 from tests.support.browser import signed_in
 from tests.support.programs import free_port
 from tests.support.receivers import Hook, serving
@@ -60,6 +62,22 @@ def test_healthz_and_today_tell_of_a_clock_that_was_set_back_until_it_catches_up
     clock.set("2027-01-04 08:03")
     all_parts_run()
     assert problems(client) == set()
+
+
+def test_a_clock_that_was_set_back_alerts_each_tenant_that_waits_once(clock, world, other_world):
+    world.time_trigger()
+    other_world.time_trigger(enabled=False)
+    clock.advance(hours=-1)
+    for _pass in range(2):
+        alert_on_clock_set_back()
+        follow_alerts()
+    alert = Alert.objects.get()
+    assert (alert.kind, alert.tenant, alert.count) == ("clock_set_back", world.tenant, 1)
+    assert alert.resolved_at is None
+
+    clock.advance(hours=1)
+    follow_alerts()
+    assert Alert.objects.get().resolved_at
 
 
 def test_a_clone_need_not_wait_for_a_clock_that_was_far_ahead(clock, world, client):
