@@ -10,6 +10,7 @@ from typing import Any
 
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
+from django.http import QueryDict
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.exceptions import ValidationError
@@ -92,7 +93,10 @@ def _replay(remembered: RememberedRequest, fingerprint: str) -> Response:
 
 
 def _fingerprint(request: Request) -> str:
-    text = json.dumps([request.get_full_path(), request.data], sort_keys=True, default=_digest_of_file)
+    body: Any = request.data
+    if isinstance(body, QueryDict):  # Read as a dictionary, a form gives only a repeated field's last value.
+        body = {name: values if len(values) > 1 else values[0] for name, values in body.lists()}
+    text = json.dumps([request.get_full_path(), body], sort_keys=True, default=_digest_of_file)
     return hashlib.sha256(text.encode()).hexdigest()
 
 

@@ -1,6 +1,7 @@
 from functools import partial
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 
 from jobs import actions
 from tenants import tasks
@@ -92,3 +93,13 @@ def test_a_key_expires_after_a_day(clock, world, api):
 
 def test_an_overlong_key_is_refused_by_name(world, api):
     assert "Idempotency-Key" in post(api, JOBS, {"process": world.process().pk}, "k" * 256).json()
+
+
+def test_every_value_of_a_repeated_form_field_counts_towards_the_same_body(world, api):
+    url = f"/api/v1/queues/{world.queue().pk}/items/upload/"
+
+    def upload(*rows):
+        body = {"file": SimpleUploadedFile("pay.csv", b"Payee\nAnn\nBo\nCy\n"), "leave_out_rows": rows}
+        return api.post(url, body, format="multipart", headers={"Idempotency-Key": "one"}).status_code
+
+    assert [upload("2", "4"), upload("2", "4"), upload("3", "4")] == [201, 201, 409]
