@@ -52,11 +52,19 @@ class DestinationForm(EditorForm):
             folder.required = not self.actor.has_everywhere(Right.ADMINISTER)
             folder.empty_label = None if folder.required else _("None: the whole tenant")
 
+    def clean(self) -> None:
+        # A browser sends nothing for boxes that are all unticked. Nor does a page of release 0.1.0, which
+        # has no such boxes, and which is known by its lack of `repeat_hours`.
+        if self.cleaned_data.get("events") == [] and "repeat_hours" in self.data:
+            raise forms.ValidationError(
+                _("Tick at least one of the messages. To have nothing sent, disable the destination.")
+            )
+
     def values(self) -> dict[str, Any]:
         """Without the field that the page hides for this type."""
         values = super().values()
         values.pop("url" if values.get("kind", self.instance.kind) == Kind.EMAIL else "recipients", None)
-        if values.get("events") == []:  # A destination that wants no message is disabled instead.
+        if values.get("events") == []:  # from a page of release 0.1.0
             del values["events"]
         return values
 

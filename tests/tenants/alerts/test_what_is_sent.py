@@ -323,3 +323,13 @@ def test_saving_the_form_asks_for_no_further_messages(world):
 
     assert page.context["adminform"].form["events"].value() == ["alert.opened"]
     assert "Not told of repeats." in client.get(PAGES).text
+
+
+def test_unticking_every_message_is_refused_and_does_not_pass_for_saved(world):
+    destination = mail(world, name="Ops", events=["alert.opened"])
+    form = {"name": "Renamed", "recipients": "ops@example.com", "min_severity": "warn", "repeat_hours": 24}
+
+    page = signed_in(world.admin).post(f"{PAGES}{destination.pk}/change/", form, follow=True)
+
+    assert "Tick at least one of the messages" in page.text
+    assert list(AlertDestination.objects.values_list("name", "events")) == [("Ops", ["alert.opened"])]
