@@ -109,7 +109,8 @@ class PackageAdmin(DeletingAdmin):
     def _take_answer(self, request: HttpRequest) -> HttpResponse:
         actor, ticket = actor_of(request), request.POST["ticket"]
         if "cancel" in request.POST:
-            held.discard(actor, ticket)
+            with _outage_as_refusal():
+                held.cancel(actor, ticket)
             messages.info(request, _("Nothing was published."))
             return redirect(self.url("changelist"))
         folder = by_id(_folders(request), request.POST.get("folder", ""))

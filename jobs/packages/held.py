@@ -26,20 +26,22 @@ def hold(actor: Actor, file: IO[bytes]) -> str:
 
 @contextmanager
 def take(actor: Actor, ticket: str) -> Iterator[IO[bytes]]:
-    """The file, once: a later press of the button finds none."""
+    """Give the file and remove it from storage, so that a second press of the button finds none."""
     try:
         file = storage.read(_name(actor, ticket))
     except (signing.BadSignature, FileNotFoundError):
         message = _("That upload has been published, cancelled or cleared away. If need be, upload it again.")
         raise ValidationError(message) from None
     with file:
-        discard(actor, ticket)
+        with suppress(storage.StorageUnavailable):  # Housekeeping removes it later.
+            storage.delete(_name(actor, ticket))
         yield file
 
 
-def discard(actor: Actor, ticket: str) -> None:
-    with suppress(signing.BadSignature, storage.StorageUnavailable):  # Housekeeping removes it later.
-        storage.delete(_name(actor, ticket))
+def cancel(actor: Actor, ticket: str) -> None:
+    """Remove the file. It refuses if the file is gone, since an earlier press may have published it."""
+    with take(actor, ticket):
+        pass
 
 
 def _name(actor: Actor, ticket: str) -> str:

@@ -90,6 +90,14 @@ def test_a_cancelled_upload_changes_nothing_and_leaves_no_file(world, plain, sto
     assert (Package.objects.count(), AuditEntry.objects.count(), stored()) == (0, entries, [])
 
 
+def test_cancel_does_not_claim_that_nothing_was_published_once_it_has_been(world, plain):
+    client = signed_in(world.admin)
+    answer = asked(client, world)
+    client.post(UPLOAD, answer, follow=True)
+    page = client.post(UPLOAD, answer | {"cancel": "yes"}, follow=True).text
+    assert ("Nothing was published" in page, "has been published, cancelled or" in page) == (False, True)
+
+
 def test_an_agreement_covers_only_what_the_page_showed(world, plain, stored):
     client = signed_in(world.admin)
     answer = asked(client, world)
