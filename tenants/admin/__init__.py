@@ -1,4 +1,4 @@
-from tenants.admin import (  # noqa: F401
+from tenants.admin.pages import (  # noqa: F401
     access,
     alerts,
     api_tokens,

@@ -12,8 +12,8 @@ from tenants.access import tokens, uipath_scopes
 from tenants.access.rights import Right
 from tenants.access.uipath_scopes import Area
 from tenants.admin import display
-from tenants.admin.api_tokens import CredentialAdmin, CredentialForm
 from tenants.admin.forms import posted
+from tenants.admin.pages.api_tokens import CredentialAdmin, CredentialForm
 from tenants.admin.routes import route
 from tenants.admin.workspace import actor_of
 from tenants.clients import managing

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from tenants.access.rights import Right
 from tenants.admin import display
-from tenants.admin.access import WHOLE_TENANT
+from tenants.admin.pages.access import WHOLE_TENANT
 from tenants.admin.routes import PAGE, route
 from tenants.admin.searching import SearchedAdmin
 from tenants.admin.workspace import actor_of, workspace_of

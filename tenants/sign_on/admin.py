@@ -7,7 +7,7 @@ from django.contrib import admin, messages
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from tenants.admin.access import GivingRolesAdmin
+from tenants.admin.pages.access import GivingRolesAdmin
 from tenants.sign_on.models import GroupRole
 
 
