@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 
 from calendars.formats.files import MAX_FILE_BYTES
 from core.tables import MB
-from tenants.alerts import addresses, webhooks
+from tenants.alerts import addresses, outbound
 from tenants.alerts.errors import Undelivered
 
 MAX_SECONDS = 20  # for the whole download, with its redirects
@@ -47,7 +47,7 @@ def fetch(text: str) -> bytes:
 
 def _download(url: httpx.URL, until: float) -> bytes:
     for _hop in range(MAX_REDIRECTS + 1):
-        with webhooks.exchange("GET", url, HEADERS, until=until) as answer:
+        with outbound.exchange("GET", url, HEADERS, until=until) as answer:
             if not answer.has_redirect_location:
                 return _body(answer, url.host)
             url = _redirected(url, answer.headers["Location"])

@@ -10,7 +10,7 @@ import trustme
 
 from calendars.sources import fetching
 from core.tables import MB
-from tenants.alerts import webhooks
+from tenants.alerts import outbound
 from tests.calendars.sources.feeds import SECRET, Feed, as_feed, held, ical
 from tests.support.receivers import Silent, Trickle, serving
 
@@ -30,7 +30,7 @@ def refusal(api, url, calendar):
 def secure_feed(feed, monkeypatch):
     authority, trust = trustme.CA(), ssl.create_default_context()
     authority.configure_trust(trust)
-    monkeypatch.setattr(webhooks, "_tls", lambda: trust)
+    monkeypatch.setattr(outbound, "_tls", lambda: trust)
     identity = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1").configure_cert(identity)
     with serving(Feed, identity) as server:

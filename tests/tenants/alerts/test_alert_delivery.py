@@ -11,7 +11,7 @@ from django.db import transaction
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from tenants import tasks
-from tenants.alerts import addresses, raise_alert, sending, webhooks
+from tenants.alerts import addresses, outbound, raise_alert, sending, webhooks
 from tenants.models import Alert, AlertDelivery, AlertDestination, AuditEntry
 from tests.support.receivers import Hook, Smtp, Trickle, serving
 from tests.support.threads import together
@@ -167,7 +167,7 @@ def test_a_redirect_is_not_followed(world, receiver):
 
 
 def test_an_answer_that_trickles_in_is_cut_off_and_others_get_their_turn(world, receiver, monkeypatch):
-    monkeypatch.setattr(webhooks, "TIMEOUT_SECONDS", 1)
+    monkeypatch.setattr(outbound, "TIMEOUT_SECONDS", 1)
     with serving(Trickle) as slow:
         stuck = webhook(world, slow, name="A slow one")
         webhook(world, receiver, name="Quick")
@@ -193,7 +193,7 @@ def test_the_address_that_was_checked_is_the_one_connected_to(world, named_recei
 def test_https_checks_the_certificate_against_the_name(world, named_receiver, monkeypatch, certified, result):
     authority, trust = trustme.CA(), ssl.create_default_context()
     authority.configure_trust(trust)
-    monkeypatch.setattr(webhooks, "_tls", lambda: trust)
+    monkeypatch.setattr(outbound, "_tls", lambda: trust)
     identity = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert(certified).configure_cert(identity)
     with serving(Hook, identity) as server:
