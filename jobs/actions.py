@@ -73,7 +73,7 @@ def stop_locked_jobs(actor: Actor, jobs: Sequence[Job], strategy: str) -> None:
         if job.may_be_running:
             stop_orders.give(actor, job, strategy)
         else:
-            stop_orders.sign(actor, job, strategy)
+            stop_orders.note_on_job(actor, job, strategy)
             waiting.append(job)
             entries.append(
                 audit.entry(actor, strategy, job, {"state": job.state}, {"state": JobState.STOPPED})

@@ -22,7 +22,7 @@ def give(actor: Actor, job: Job, strategy: str) -> None:
     if job.stop_strategy in (strategy, StopStrategy.KILL):
         return
     state, account = job.state, _without_progress(job)
-    sign(actor, job, strategy)
+    note_on_job(actor, job, strategy)
     job.stop_delivered_at = None
     if job.state in ON_A_ROBOT:
         job.state = STATE_UNDER[strategy]
@@ -33,8 +33,14 @@ def give(actor: Actor, job: Job, strategy: str) -> None:
     audit.record(actor, strategy, job, {"state": state}, {"state": job.state})
 
 
-def sign(actor: Actor, job: Job, strategy: str) -> None:
+def note_on_job(actor: Actor, job: Job, strategy: str) -> None:
+    """Set which stop was ordered, by whom and why. The caller saves the job."""
     job.stop_strategy, job.stopped_by, job.stop_reason = strategy, actor.name, actor.reason
+
+
+def time_limit_actor(job: Job) -> Actor:
+    """Who stops a job at its time limit. `jobs.time_limits` knows its own orders by this name and reason."""
+    return Actor.system(job.folder.tenant).because(_("It reached its trigger's time limit."))
 
 
 def deliver(job: Job) -> str | None:
@@ -50,9 +56,7 @@ def deliver(job: Job) -> str | None:
 def _note_delivery(job: Job) -> None:
     locking.lock(job)
     if strategy := _limit_passed_while_lost(job):
-        give(
-            Actor.system(job.folder.tenant).because(_("It reached its trigger's time limit.")), job, strategy
-        )
+        give(time_limit_actor(job), job, strategy)
     if job.may_be_running and job.stop_strategy:
         account = _without_progress(job)
         job.stop_delivered_at = clock.now()

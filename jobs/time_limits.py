@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from core.db.subqueries import Among
-from jobs import actions, alerting
+from jobs import actions, alerting, stop_orders
 from jobs.eligibility import open_jobs
 from jobs.models import ON_A_ROBOT, Job, JobState, StopStrategy
 from tenants import alerts, clock, sweeps
@@ -53,7 +53,7 @@ def _overdue(jobs: QuerySet[Job], batch: int) -> list[Sweep[Job]]:
 
 
 def _stop(strategy: str, jobs: Sequence[Job]) -> None:
-    actor = Actor.system(jobs[0].folder.tenant).because(_("It reached its trigger's time limit."))
+    actor = stop_orders.time_limit_actor(jobs[0])
     first_told = [job for job in jobs if not _has_alerted(job, actor)]
     actions.stop_locked_jobs(actor, jobs, strategy)
     alerting.tell_of_time_limit(first_told)

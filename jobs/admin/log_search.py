@@ -15,11 +15,12 @@ from tenants.admin.base import ScopedAdmin
 from tenants.admin.forms import show_refusal
 from tenants.admin.routes import PAGE, route
 from tenants.admin.workspace import actor_of
+from tenants.api.fields import MAX_ID
 
 
 class SearchForm(forms.Form):
     search = forms.CharField(strip=False)
-    before = forms.IntegerField(required=False, min_value=1, max_value=2**63 - 1)
+    before = forms.IntegerField(required=False, min_value=1, max_value=MAX_ID)
 
 
 class LogSearchPages(ScopedAdmin):

@@ -124,9 +124,7 @@ class JobViewSet(HistoryViewSet):
     @action(["GET"], detail=True, right=Right.READ_DATA)
     def log(self, request: Request, pk: str) -> HttpResponse:
         """What the job has printed so far."""
-        job = self.get_object()
-        self.actor.require(Right.READ_DATA, job)
-        return HttpResponse(logs.read(job)[0], content_type="text/plain; charset=utf-8")
+        return HttpResponse(logs.read(self.get_object())[0], content_type="text/plain; charset=utf-8")
 
     @extend_schema(responses=JobFileSerializer(many=True), filters=False)
     @action(["GET"], detail=True, right=Right.READ_DATA, ordering="id", ordering_fields=())

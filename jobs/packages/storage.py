@@ -1,10 +1,7 @@
 """Package files. Each is named by its checksum, so it is never written over with other content."""
 
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import IO
-
-from django.conf import settings
 
 from core import storage
 from core.storage.base import Keep
@@ -16,11 +13,6 @@ FOLDER = "packages"
 
 def name_of(package: Package) -> str:
     return f"{FOLDER}/{package.sha256}.zip"
-
-
-def path_of(package: Package) -> Path:
-    """Where it is while no bucket is set."""
-    return settings.ORCHESTRATOR_HOME / name_of(package)
 
 
 def staged(package: Package, file: IO[bytes]) -> AbstractContextManager[Keep]:

@@ -1,6 +1,6 @@
 from django.core.management import CommandError, CommandParser
 
-from tenants.models import DEFAULT_TENANT, Tenant
+from tenants.models import DEFAULT_TENANT, Tenant, User
 
 
 def add_tenant_option(parser: CommandParser) -> None:
@@ -12,3 +12,10 @@ def tenant_named(name: str) -> Tenant:
     if tenant is None:
         raise CommandError(f"There is no tenant named {name!r}.")
     return tenant
+
+
+def user_named(name: str) -> User:
+    user = User.objects.filter(username=name, is_active=True).first()
+    if user is None:
+        raise CommandError(f"There is no active user named {name!r}.")
+    return user

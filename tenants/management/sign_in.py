@@ -4,7 +4,7 @@ from django.core.exceptions import ValidationError
 from django.core.management import BaseCommand, CommandError
 
 from tenants.access.actor import Actor
-from tenants.models import Tenant, User
+from tenants.models import Tenant
 
 
 class SignInCommand(BaseCommand):
@@ -15,12 +15,6 @@ class SignInCommand(BaseCommand):
     @property
     def actor(self) -> Actor:
         return Actor.for_command(Tenant.objects.earliest("pk"))
-
-    def user_named(self, name: str) -> User:
-        user = User.objects.filter(username=name, is_active=True).first()
-        if user is None:
-            raise CommandError(f"There is no active user named {name!r}.")
-        return user
 
     def execute(self, *args: Any, **options: Any) -> str | None:
         try:

@@ -22,15 +22,13 @@ class User(AbstractUser):
         super().save(**options)
 
 
-class RoleAssignment(Scoped):
+class GivenRole(Scoped):
+    """A role in one folder or in the whole tenant. A subclass says who has it."""
+
     folder_path = "folder"
     read_right = Right.AUDIT
-    SHOWN_NAME = Concat(
-        "user__username", models.Value(": "), "role", models.Value(" ("), "folder__name", models.Value(")")
-    )
 
     tenant = models.ForeignKey(Tenant, models.CASCADE, verbose_name=_("tenant"))
-    user = models.ForeignKey(User, models.CASCADE, related_name="roles", verbose_name=_("user"))
     role = models.CharField(_("role"), max_length=20, choices=Role)
     folder = models.ForeignKey(
         Folder,
@@ -40,9 +38,23 @@ class RoleAssignment(Scoped):
         verbose_name=_("folder"),
         help_text=_("Leave empty to give the role in the whole tenant."),
     )
-    from_group = models.CharField(
-        _("from the group"), max_length=500, blank=True, editable=False
-    )  # else by hand
+
+    class Meta:
+        abstract = True
+
+    @property
+    def role_and_folder(self) -> str:
+        return self.get_role_display() + (f" ({self.folder})" if self.folder_id else "")
+
+
+class RoleAssignment(GivenRole):
+    SHOWN_NAME = Concat(
+        "user__username", models.Value(": "), "role", models.Value(" ("), "folder__name", models.Value(")")
+    )
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="roles", verbose_name=_("user"))
+    # The provider's group that gave this role. Empty if the role was given by hand.
+    from_group = models.CharField(_("from the group"), max_length=500, blank=True, editable=False)
 
     class Meta:
         verbose_name = _("role")
@@ -58,7 +70,7 @@ class RoleAssignment(Scoped):
         ]
 
     def __str__(self) -> str:
-        return f"{self.user}: {self.get_role_display()}" + (f" ({self.folder})" if self.folder_id else "")
+        return f"{self.user}: {self.role_and_folder}"
 
 
 class ApiToken(Scoped):

@@ -40,7 +40,10 @@ def tenants_told_of(user: User) -> list[Tenant]:
 
 
 def write(by: Actor | str, action: str, user: User, facts: Mapping[str, Any]) -> None:
-    """`by` is only a name for someone at the sign-in page or without a role, who is in no tenant."""
+    """Write the entry to the log of each of the user's tenants.
+
+    `by` is a plain name for someone who has no actor: a visitor of the sign-in page, or a user with no role.
+    """
     actors = [
         replace(by, tenant=tenant) if isinstance(by, Actor) else Actor(by, Channel.ADMIN, tenant, {})
         for tenant in tenants_told_of(user)

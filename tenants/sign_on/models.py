@@ -2,34 +2,22 @@ from django.db import models
 from django.db.models.functions import Coalesce, Concat
 from django.utils.translation import gettext_lazy as _
 
-from tenants.access.rights import Right, Role
-from tenants.models import Folder, Scoped, Tenant, User
+from tenants.models import User
+from tenants.models.access import GivenRole
 
 
-class GroupRole(Scoped):
+class GroupRole(GivenRole):
     """One line of the group map: the members of a group at the provider have this role."""
 
-    folder_path = "folder"
-    read_right = Right.AUDIT
     SHOWN_NAME = Concat(
         "group", models.Value(": "), "role", models.Value(" ("), "folder__name", models.Value(")")
     )
 
-    tenant = models.ForeignKey(Tenant, models.CASCADE, verbose_name=_("tenant"))
     group = models.CharField(
         _("group"),
         max_length=500,
         db_index=True,
         help_text=_("Exactly as the provider sends it. Entra ID sends a group's object ID, not its name."),
-    )
-    role = models.CharField(_("role"), max_length=20, choices=Role)
-    folder = models.ForeignKey(
-        Folder,
-        models.CASCADE,
-        null=True,
-        blank=True,
-        verbose_name=_("folder"),
-        help_text=_("Leave empty to give the role in the whole tenant."),
     )
 
     class Meta:
@@ -46,7 +34,7 @@ class GroupRole(Scoped):
         ]
 
     def __str__(self) -> str:
-        return f"{self.group}: {self.get_role_display()}" + (f" ({self.folder})" if self.folder_id else "")
+        return f"{self.group}: {self.role_and_folder}"
 
 
 class SignInState(models.Model):

@@ -13,7 +13,6 @@ from django.db import DatabaseError, connection, transaction
 from django.test import Client, override_settings
 
 from jobs.models import Job, Package, Secret
-from jobs.packages import storage
 from jobs.secrets import encryption
 from queues.models import QueueItem
 from tenants.access.actor import Actor
@@ -21,6 +20,7 @@ from tenants.alerts import Kind, report
 from tenants.alerts.webhooks import secret_of
 from tenants.models import Alert, AlertDestination, Tenant
 from tenants.tasks import follow_alerts
+from tests.jobs.packages.stored import path_of
 from tests.released.installations import Installation, all_rows
 from tests.support.routes import all_routes
 from tests.support.time import utc
@@ -108,7 +108,7 @@ def test_secrets_decrypt_and_packages_are_found(facts):
 
 def assert_secrets_and_packages(facts):
     assert {str(each.pk): encryption.value_of(each) for each in Secret.objects.all()} == facts["secrets"]
-    assert {storage.path_of(each).stat().st_size == each.size for each in Package.objects.all()} == {True}
+    assert {path_of(each).stat().st_size == each.size for each in Package.objects.all()} == {True}
 
 
 def test_a_webhook_keeps_its_payload_and_gets_no_new_type_of_message(facts, clock):

@@ -144,7 +144,7 @@ class UserAdmin(SignInAdmin):
         roles = [
             display.link(
                 reverse("admin:tenants_roleassignment_change", args=[given.pk]),
-                given.get_role_display() + (f" ({given.folder})" if given.folder else ""),
+                given.role_and_folder,
             )
             for given in user.visible_roles
         ]

@@ -5,6 +5,7 @@ from django.core.management import CommandError, CommandParser
 from django.urls import reverse
 
 from tenants.links import whole_url
+from tenants.management.arguments import user_named
 from tenants.management.sign_in import SignInCommand
 from tenants.sign_on import passwords
 
@@ -21,7 +22,7 @@ class Command(SignInCommand):
     def handle(self, *, user: str, minutes: int, **options: Any) -> str:
         if not 0 <= minutes <= LONGEST:
             raise CommandError(f"--minutes must be from 0 to {LONGEST}.")
-        until = passwords.allow(self.actor, self.user_named(user), timedelta(minutes=minutes))
+        until = passwords.allow(self.actor, user_named(user), timedelta(minutes=minutes))
         if not minutes:
             return f"{user} can no longer sign in with a password."
         page = whole_url(reverse("admin:login"))

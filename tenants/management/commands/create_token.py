@@ -10,8 +10,8 @@ from tenants import clock
 from tenants.access import tokens
 from tenants.access.actor import Actor
 from tenants.access.rights import Right
-from tenants.management.arguments import add_tenant_option, tenant_named
-from tenants.models import Channel, User
+from tenants.management.arguments import add_tenant_option, tenant_named, user_named
+from tenants.models import Channel
 
 MOST_DAYS = 36_500
 FLAGS = {"name": "--name", "scopes": "--scope", "expires_at": "--expires"}
@@ -52,10 +52,7 @@ class Command(BaseCommand):
         )
 
     def handle(self, *, user: str, tenant: str, name: str, **options: Any) -> None:
-        owner = User.objects.filter(username=user, is_active=True).first()
-        if owner is None:
-            raise CommandError(f"There is no active user named {user!r}.")
-        place = tenant_named(tenant)
+        owner, place = user_named(user), tenant_named(tenant)
         if not Actor.for_user(owner, place, Channel.COMMAND).has_anywhere(Right.READ):
             raise CommandError(f"{user} has no role in tenant {tenant}, so a token could do nothing.")
         limits: dict[str, Any] = {"scopes": options.get("scope") or (), "expires_at": options.get("expires")}

@@ -2,6 +2,7 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
+from tenants.management.arguments import user_named
 from tenants.management.sign_in import SignInCommand
 from tenants.sign_on import identities
 from tenants.sign_on.claims import LONGEST_SUBJECT
@@ -21,12 +22,12 @@ class Command(SignInCommand):
         self, *, user: str, from_user: str | None, subject: str | None, undo: bool, **options: Any
     ) -> str:
         if undo:
-            identities.unlink(self.actor, self.user_named(user))
+            identities.unlink(self.actor, user_named(user))
             return f"{user} has no way in now. `orchestrator changepassword {user}` gives them a password."
         if from_user is not None:
-            identities.link(self.actor, self.user_named(user), holder=self.user_named(from_user))
+            identities.link(self.actor, user_named(user), holder=user_named(from_user))
         elif subject and len(subject) <= LONGEST_SUBJECT:
-            identities.link(self.actor, self.user_named(user), subject=subject)
+            identities.link(self.actor, user_named(user), subject=subject)
         else:
             raise CommandError(f"--subject must have from 1 to {LONGEST_SUBJECT} characters.")
         return f"{user} signs in through the provider now."

@@ -2,6 +2,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
+from tenants.management.arguments import user_named
 from tenants.management.sign_in import SignInCommand
 from tenants.sign_on import second_factor
 
@@ -13,5 +14,5 @@ class Command(SignInCommand):
         parser.add_argument("user", metavar="USER")
 
     def handle(self, *, user: str, **options: Any) -> str:
-        second_factor.reset(self.actor, self.user_named(user))
+        second_factor.reset(self.actor, user_named(user))
         return f"{user} has no second factor now."

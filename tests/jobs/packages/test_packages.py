@@ -11,6 +11,7 @@ from jobs.packages import storage
 from jobs.robots import machine_keys
 from jobs.start_payload import briefing_for
 from tenants.models import AuditEntry, Folder
+from tests.jobs.packages.stored import path_of
 from tests.support.packages import manifest, package, zipped
 from tests.support.world import api_with
 
@@ -89,7 +90,7 @@ def test_a_refused_version_leaves_no_file(api, settings, tmp_path):
     settings.ORCHESTRATOR_HOME = tmp_path
     answers = [upload(api, package(f"print({number})")).status_code for number in range(3)]
     assert answers == [201, 409, 409]
-    assert list((tmp_path / "packages").iterdir()) == [storage.path_of(Package.objects.get())]
+    assert list((tmp_path / "packages").iterdir()) == [path_of(Package.objects.get())]
 
 
 @pytest.mark.parametrize(
@@ -149,13 +150,13 @@ def test_a_machine_downloads_only_the_package_of_a_job_that_it_runs(world, api):
         key = machine_keys.issue_key(world.actor, machine)
         return api_with(key).get(f"/api/robot/jobs/{job.pk}/package/")
 
-    assert download(job.robot.machine).getvalue() == storage.path_of(job.package).read_bytes()
+    assert download(job.robot.machine).getvalue() == path_of(job.package).read_bytes()
     assert download(world.machine()).status_code == 404
 
 
 def test_deleting_an_unused_version_frees_its_file(api):
     ids = [publish(api, version, script=f"# {uuid.uuid4()}") for version in ("1", "2")]
-    files = [storage.path_of(Package.objects.get(pk=pk)) for pk in ids]
+    files = [path_of(Package.objects.get(pk=pk)) for pk in ids]
     assert [api.delete(f"/api/v1/packages/{pk}/").status_code for pk in ids] == [204, 409]
     for file in files:
         os.utime(file, (0, 0))
