@@ -84,7 +84,7 @@ def stop_locked_jobs(actor: Actor, jobs: Sequence[Job], strategy: str) -> None:
 
 
 def stop_jobs(actor: Actor, jobs: Collection[Job], strategy: str) -> list[Job]:
-    """Returns those that could be stopped. One that has ended must not keep the others running."""
+    """Stop each job, and return those stopped. One that has already ended is passed over."""
     for job in jobs:
         actor.require(Right.OPERATE, job)
     stopped = []
@@ -133,7 +133,7 @@ def retry_now(actor: Actor, job: Job) -> None:
 
 @transaction.atomic
 def cancel_retry(actor: Actor, job: Job) -> None:
-    """Unlike a stop, this leaves the retry alone if it has started meanwhile."""
+    """Stop a retry that waits. Unlike `stop_job`, it refuses if the retry has started meanwhile."""
     _lock_waiting_retry(actor, job)
     stop_locked_jobs(actor, [job], StopStrategy.SOFT_STOP)
 

@@ -21,7 +21,7 @@ settled_jobs_wanted = Signal()
 
 
 def tell_if_bad(job: Job) -> None:
-    """For a job that has just ended. Whoever ordered a stop knows of it."""
+    """Raise an alert if this job, which has just ended, faulted for good or was killed without an order."""
     killed_unasked = job.state == JobState.STOPPED and not job.stop_strategy
     if not (killed_unasked or (job.state == JobState.FAULTED and not job.retried)):
         return
@@ -39,7 +39,7 @@ def tell_if_bad(job: Job) -> None:
 
 
 def _with_exit_code(job: Job) -> str:
-    """The job's own account leaves the code out if something else went wrong too."""
+    """The job's `info` with its exit code, which `info` leaves out if something else went wrong too."""
     exited = _("It exited with code %(code)s.") % {"code": job.exit_code}
     return sentences(job.info, exited) if (job.exit_code or 0) > 0 and exited not in job.info else job.info
 
@@ -61,7 +61,10 @@ def tell_of_time_limit(jobs: Sequence[Job]) -> None:
 
 @alerts.is_over(Kind.JOB_FAULTED, Kind.TIME_LIMIT)
 def _works_again(alert: Alert) -> bool:
-    """A job that was made before the failure does not count: it may be another part of the same run."""
+    """Whether a later job of the process has succeeded, or the failed one has been dealt with.
+
+    A job that was made before the failure does not count: it may be another part of the same run.
+    """
     job = Job.objects.filter(pk=alert.object_id)
     later = Job.objects.filter(process__in=job.values("process"), pk__gt=alert.object_id)
     if later.filter(state=JobState.SUCCESSFUL, stop_strategy="", created_at__gte=alert.last_at).exists():
@@ -102,7 +105,10 @@ def _holds_no_lock(alert: Alert) -> bool:
 
 @alerts.is_over(Kind.ROBOT_LOST)
 def _all_are_back(alert: Alert) -> bool:
-    """The alert names the last robot of its host to fall silent. One that left earlier does not count."""
+    """Whether the host's robots that fell silent are connected again.
+
+    The alert names the last of them. A robot that had left well before the alert does not count.
+    """
     robot = Robot.objects.filter(pk=alert.object_id).first()
     if robot is None:
         return True
@@ -117,7 +123,7 @@ def _serves_again(alert: Alert) -> bool:
 
 
 def _of_its_trigger(alert: Alert) -> QuerySet[Job]:
-    """The open jobs that are no younger than the one in the alert."""
+    """The open jobs of the same trigger as the alert's job, that are no younger than it."""
     trigger = Job.objects.filter(pk=alert.object_id).values("trigger_id")
     return open_jobs().filter(trigger_id__in=trigger, pk__lte=alert.object_id)
 

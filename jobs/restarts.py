@@ -38,7 +38,7 @@ def warnings(job: Job) -> list[str]:
 
 
 def overtaking(jobs: Sequence[Job]) -> dict[int, Job]:
-    """By the id of each job that has one, its last later attempt that is open, lost or successful."""
+    """For each job's id, the last of its later attempts that is open, lost or successful, if there is one."""
     firsts = {job.first_attempt_id or job.pk for job in jobs}
     in_hand = Q(ended_at=None) | Q(state=JobState.SUCCESSFUL, stop_strategy="") | Q(outcome_unknown=True)
     attempts = Job.objects.filter(Among("first_attempt_id", firsts), in_hand).order_by("attempt")

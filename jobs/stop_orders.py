@@ -18,7 +18,7 @@ STATE_UNDER: dict[str, str] = {
 
 
 def give(actor: Actor, job: Job, strategy: str) -> None:
-    """The caller holds the lock of a job that may be running. A kill cannot be softened."""
+    """Order a job that may be running to stop. The caller has locked it. A kill cannot be softened."""
     if job.stop_strategy in (strategy, StopStrategy.KILL):
         return
     state, account = job.state, _without_progress(job)
@@ -65,7 +65,7 @@ def _note_delivery(job: Job) -> None:
 
 
 def _limit_passed_while_lost(job: Job) -> str | None:
-    """The sweep of time limits reads open jobs only, so it does not see a lost one."""
+    """The stop that a lost job's time limit now calls for. The sweep of time limits sees open jobs only."""
     if not job.outcome_unknown or job.stop_strategy == StopStrategy.KILL:
         return None
     if job.kill_at and job.kill_at <= clock.now():

@@ -20,7 +20,7 @@ SECONDS_FOR_WAITING_JOBS = 4
 
 
 def enforce() -> None:
-    """Jobs on robots come first, because they can still do harm."""
+    """Stop overdue jobs, and alert on stuck ones. Jobs on robots come first: they can still do harm."""
     jobs = open_jobs().select_related("folder__tenant").defer("input_arguments", "output_arguments")
     sweeps.run(*_overdue(jobs.filter(state__in=ON_A_ROBOT), batch=20))
     stuck = jobs.filter(alert_at__lte=clock.now()).order_by("alert_at")
@@ -32,7 +32,10 @@ def enforce() -> None:
 
 
 def stop_if_overdue(waiting: Job) -> bool:
-    """For dispatch, which has locked the job: one that the sweep has not reached yet must not be started."""
+    """Stop a waiting job that is past its time limit, and say whether it was.
+
+    Dispatch calls this with the job locked, so as not to start one that the sweep has yet to reach.
+    """
     now = clock.now()
     for limit, strategy in ((waiting.kill_at, StopStrategy.KILL), (waiting.stop_at, StopStrategy.SOFT_STOP)):
         if limit and limit <= now:
@@ -60,7 +63,11 @@ def _stop(strategy: str, jobs: Sequence[Job]) -> None:
 
 
 def _has_alerted(job: Job, system: Actor) -> bool:
-    """Its soft stop at the limit has, and so has the run that replaces it. A stop at closing has not."""
+    """Whether an earlier stop order of the system has already raised an alert about this job.
+
+    A soft stop at the time limit has, and so has a stop for the run that replaces it. A stop at the
+    trigger's closing time has not.
+    """
     if not job.stop_strategy or job.stopped_by != system.name:
         return False
     return job.stop_reason == system.reason or job.waits_for_earlier_runs

@@ -30,7 +30,7 @@ def waits_among(jobs: Iterable[Job]) -> dict[int, Wait]:
 
 
 def waits_of(job_ids: Collection[int]) -> dict[int, Wait]:
-    """It asks the same `Holds` that dispatch does."""
+    """Why each of these jobs waits, by id. It asks the same `Holds` that dispatch does."""
     jobs = waiting_among(job_ids)
     holds, matching = Holds(jobs, clock.now()), cache(_matching_robots)
 
@@ -44,14 +44,14 @@ def waits_of(job_ids: Collection[int]) -> dict[int, Wait]:
 
 def _wait(job: Waiting, holds: Holds, robots: Sequence[Any]) -> Wait:
     if hold := holds.on(job):
-        return Wait(hold.reason if robots else f"{hold.reason} {_about(robots)}", hold)
+        return Wait(hold.reason if robots else f"{hold.reason} {_why_no_robot(robots)}", hold)
     by_machine = {machine: holds.on(job, machine) for machine in {robot.machine_id for robot in robots}}
     if (window := next(filter(None, by_machine.values()), None)) is None:
-        return Wait(_about(robots))
+        return Wait(_why_no_robot(robots))
     if not (others := [robot for robot in robots if not by_machine[robot.machine_id]]):
         return Wait(window.reason, window)
     message = _("On some machines: %(window)s On the others: %(robots)s")
-    return Wait(message % {"window": window.reason, "robots": _about(others)})
+    return Wait(message % {"window": window.reason, "robots": _why_no_robot(others)})
 
 
 def _matching_robots(folder_id: int, environment_id: int | None, aim: Aim) -> list[Any]:
@@ -62,7 +62,7 @@ def _matching_robots(folder_id: int, environment_id: int | None, aim: Aim) -> li
     return list(robots)
 
 
-def _about(robots: Sequence[Any]) -> str:
+def _why_no_robot(robots: Sequence[Any]) -> str:
     if not robots:
         return _("No robot matches its folder, environment and target.")
     if not (online := [robot for robot in robots if robot.state == RobotState.CONNECTED]):

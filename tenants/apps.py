@@ -15,6 +15,7 @@ class TenantsConfig(AppConfig):
         from tenants import clock, leftovers, tenancy
         from tenants.alerts import destinations, outbox  # noqa: F401 - an editor and a receiver
 
+        # These packages are no apps, so Django does not find their models by itself.
         for package in ("clients", "review", "sign_on"):
             for module in ("models", "receivers"):
                 import_module(f"tenants.{package}.{module}")

@@ -28,10 +28,10 @@ class Obstacle:
     code: str | None = None
 
     def spell(self, actor: Actor, obj: Model) -> str:
-        users = readable(actor, self.rows)[:NAMES_SHOWN]
+        dependents = readable(actor, self.rows)[:NAMES_SHOWN]
         if self.sentence is IN_USE:
-            return str(in_use(obj, users).message)
-        return str(self.sentence) % {"name": obj, "names": spell_names(users)}
+            return str(in_use(obj, dependents).message)
+        return str(self.sentence) % {"name": obj, "names": spell_names(dependents)}
 
 
 _rules: dict[type[Model], list[tuple[Finder, Any, str | None]]] = defaultdict(list)
@@ -53,7 +53,7 @@ def rows_of(obj: Model) -> Rows:
 
 
 def readable(actor: Actor, rows: Rows) -> Rows:
-    """Those that the actor may be told of by name."""
+    """The rows whose names the actor may be shown."""
     return actor.visible(rows) if issubclass(rows.model, Scoped) else rows.none()
 
 
@@ -61,13 +61,13 @@ def obstacles(actor: Actor, rows: Rows) -> list[Obstacle]:
     """Everything that keeps these rows, or any row that would go with them, from being deleted."""
     found: dict[tuple[Any, ...], list[Rows]] = defaultdict(list)
     for doomed in [rows, *_cascade(rows)]:
-        for relation, users in _pointing_at(doomed):
+        for relation, dependents in _pointing_at(doomed):
             if _protects(relation):
-                users = _owners(users)
-                found[users.model, _protected.get(relation.field, IN_USE), None].append(users)
+                dependents = _owners(dependents)
+                found[dependents.model, _protected.get(relation.field, IN_USE), None].append(dependents)
         for find, sentence, code in _rules[doomed.model._meta.concrete_model]:
-            users = find(actor, doomed)
-            found[users.model, sentence, code].append(users)
+            dependents = find(actor, doomed)
+            found[dependents.model, sentence, code].append(dependents)
     candidates = [
         Obstacle(_union(parts), sentence, code) for (_model, sentence, code), parts in found.items()
     ]
@@ -75,7 +75,7 @@ def obstacles(actor: Actor, rows: Rows) -> list[Obstacle]:
 
 
 def refuse_if_blocked(actor: Actor, obj: Model) -> None:
-    """The caller holds the object's lock."""
+    """Raise Conflict, naming each obstacle, if the object cannot be deleted. The caller holds its lock."""
     if found := obstacles(actor, rows_of(obj)):
         code = next((each.code for each in found if each.code), None)
         raise Conflict(" ".join(dict.fromkeys(each.spell(actor, obj) for each in found)), code=code)
@@ -88,15 +88,15 @@ def deleted_with(rows: Rows) -> list[Rows]:
 def unlinked_from(rows: Rows) -> list[Rows]:
     """What stays, and loses its link to these rows."""
     return _by_model(
-        users
+        dependents
         for doomed in [rows, *_cascade(rows)]
-        for relation, users in _pointing_at(doomed)
+        for relation, dependents in _pointing_at(doomed)
         if (relation.many_to_many or _on_delete(relation) is models.SET_NULL) and not _protects(relation)
     )
 
 
 def _owners(rows: Rows) -> Rows:
-    """A table that only extends another, as a trigger's own settings do, is known by that one's rows."""
+    """For rows that only extend others one to one, as a trigger's settings do, those other rows."""
     owner: Any = rows.model._meta.pk.related_model
     return owner._base_manager.filter(pk__in=rows.values("pk")) if owner else rows
 
@@ -112,18 +112,21 @@ def _protects(relation: Any) -> bool:
 
 
 def _cascade(rows: Rows) -> Iterator[Rows]:
-    for relation, users in _pointing_at(rows):
-        if _on_delete(relation) is models.CASCADE and users.model is not rows.model._meta.concrete_model:
-            yield users
-            yield from _cascade(users)
+    for relation, dependents in _pointing_at(rows):
+        if _on_delete(relation) is models.CASCADE and dependents.model is not rows.model._meta.concrete_model:
+            yield dependents
+            yield from _cascade(dependents)
 
 
 def _pointing_at(rows: Rows) -> Iterator[tuple[Any, Rows]]:
     for relation in rows.model._meta.concrete_model._meta.get_fields(include_hidden=True):
         if isinstance(relation, models.ForeignObjectRel) and not relation.field.model._meta.auto_created:
             everything = relation.field.model._base_manager.all()
-            users = everything.filter(**{f"{relation.field.name}__in": rows.values("pk")})
-            yield relation, everything.filter(pk__in=users.values("pk")) if relation.many_to_many else users
+            dependents = everything.filter(**{f"{relation.field.name}__in": rows.values("pk")})
+            yield (
+                relation,
+                everything.filter(pk__in=dependents.values("pk")) if relation.many_to_many else dependents,
+            )
 
 
 def _by_model(groups: Iterator[Rows]) -> list[Rows]:

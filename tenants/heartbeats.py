@@ -54,7 +54,7 @@ def _beat_for_ever(part: str) -> None:
 
 
 def _replace_dead_connections() -> None:
-    """After PostgreSQL restarts, requests would find them one by one, with pauses, and time out."""
+    """After PostgreSQL restarts, requests would otherwise try each dead connection in turn, and time out."""
     pool = getattr(connection, "pool", None)
     if pool and not pool.closed:
         pool.check()

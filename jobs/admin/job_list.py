@@ -32,7 +32,7 @@ class StateFilter(admin.SimpleListFilter):
 
 
 def counts_by_state(jobs: QuerySet[Job], ended: QuerySet[Job]) -> list[tuple[JobState, str]]:
-    """The open ones of `jobs`, and the first of `ended`, which has the latest first."""
+    """The counts above the list. Ended jobs are counted among the first rows of `ended`, the latest."""
     counts = counts_among_first(ended, "state", ENDED)
     for state in set(JobState) - set(ENDED):
         counts[state] = rough_count(jobs.filter(state=state, ended_at=None))
@@ -53,9 +53,9 @@ def condition(job: Any) -> str:
         badges.append(display.badge(_("Retried"), "warn"))
     if job.attempt > 1:
         badges.append(display.badge(capfirst(attempt_words(job))))
-    if job.doubt:
+    if job.robot_silence:
         badges.append(display.badge(_("Robot disconnected"), "warn"))
-    note = job.waiting or Truncator(job.info).chars(90) or job.doubt
+    note = job.waiting or Truncator(job.info).chars(90) or job.robot_silence
     return display.with_note(display.joined(badges, " "), note)
 
 

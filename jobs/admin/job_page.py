@@ -25,7 +25,7 @@ def attempts_of(job: Job) -> dict[str, Any]:
 
 
 def attempt_words(job: Job, retries: int | None = None) -> str:
-    """Empty for the first attempt of a process without retries."""
+    """Such as "attempt 2 of 4". Empty for a first attempt that was not retried."""
     if retries is None:
         retries = job.process.retries if job.process and (job.retried or job.attempt > 1) else 0
     if retries and job.attempt <= retries + 1:

@@ -1,3 +1,5 @@
+"""The list of jobs, a job's page, and their buttons."""
+
 from collections import Counter
 from typing import Any
 
@@ -17,7 +19,7 @@ from jobs.admin.job_files import FilePages, files_of
 from jobs.admin.log_search import LogSearchPages
 from jobs.holds import locks
 from jobs.models import ON_A_ROBOT, Job, JobState, StopStrategy
-from jobs.robots.silence import doubts_about
+from jobs.robots.silence import silence_notices
 from jobs.waiting_reasons import waits_among
 from tenants.access.rights import Right
 from tenants.admin import display
@@ -97,11 +99,11 @@ class JobAdmin(FilePages, LogSearchPages, ShowingAdmin):
         return page
 
     def prepare_rows(self, request: HttpRequest, rows: list[Any]) -> None:
-        waits, doubts, later = waits_among(rows), doubts_about(rows), restarts.overtaking(rows)
+        waits, silences, later = waits_among(rows), silence_notices(rows), restarts.overtaking(rows)
         for job in rows:
             job.waiting, job.hold = waits.get(job.pk, ("", None))
             job.overtaken = job.pk in later
-            job.doubt = doubts.get(job.pk, "")
+            job.robot_silence = silences.get(job.pk, "")
 
     def row_buttons(self, request: HttpRequest, obj: Job) -> list[str]:
         if not self.allows(request, Right.OPERATE, obj):
@@ -119,7 +121,7 @@ class JobAdmin(FilePages, LogSearchPages, ShowingAdmin):
         return buttons
 
     def _restart_button(self, job: Job) -> str:
-        """Where there is something to know first, it leads to a page that says so."""
+        """The button restarts at once, or leads to a page of warnings if there are any."""
         url, label = self.url("restart", job.pk), _("Restart")
         if job.outcome_unknown or getattr(job, "overtaken", False) or restarts.warnings(job):
             return display.link_button(url, label)

@@ -1,3 +1,5 @@
+"""The list of packages, and uploading one."""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any

@@ -1,3 +1,5 @@
+"""The pages of processes, and starting a job by hand."""
+
 import re
 from typing import Any
 

@@ -4,7 +4,7 @@ from rest_framework import serializers
 
 from jobs.create import MAX_JOBS_AT_ONCE
 from jobs.models import Account, Job, Machine, Process, Robot, StopStrategy
-from jobs.robots.silence import doubts_about
+from jobs.robots.silence import silence_notices
 from jobs.waiting_reasons import why_waiting
 from tenants.api.base import ScopedSerializer
 from tenants.api.fields import JsonObject, ScopedRelation
@@ -69,15 +69,15 @@ class JobSerializer(ScopedSerializer):
         return self._waiting_reasons.get(job.pk)
 
     def get_robot_silence(self, job: Job) -> str | None:
-        return self._doubts.get(job.pk)
+        return self._silence_notices.get(job.pk)
 
     @cached_property
     def _waiting_reasons(self) -> dict[int, str]:
         return why_waiting(self.shown_together)
 
     @cached_property
-    def _doubts(self) -> dict[int, str]:
-        return doubts_about(self.shown_together)
+    def _silence_notices(self) -> dict[int, str]:
+        return silence_notices(self.shown_together)
 
 
 class RestartedJobSerializer(JobSerializer):

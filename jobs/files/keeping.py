@@ -69,7 +69,7 @@ def is_wanted(file: JobFile) -> bool:
 
 
 def keep(file: JobFile, content: IO[bytes]) -> None:
-    """Sending a file again changes nothing. No transaction is open while storage works."""
+    """Store a file and its row. A repeat changes nothing, and no transaction is open while storage works."""
     if not is_wanted(file):
         return
     content.seek(0)
@@ -88,7 +88,10 @@ def keep(file: JobFile, content: IO[bytes]) -> None:
 
 @transaction.atomic
 def add_late_notes(job: Job, text: str) -> bool:
-    """Add to the log, once. False while an agent writes to it, since that counts the offsets itself."""
+    """Add an agent's notes about files to the job's log, once.
+
+    Returns False while the job is on a robot, whose agent is writing the log and counts the offsets itself.
+    """
     locking.lock(job)
     if job.state in ON_A_ROBOT:
         return False

@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 
 def remove_unused(folder: str, pattern: str, used_among: UsedAmong) -> None:
-    """Only names of our own `pattern` go: someone may keep other things in the same place."""
+    """Remove the folder's unused files that match `pattern`. Someone may keep other things there too."""
     for place in storage.places():
         try:
             trouble = why_not_ours(place) if place is storage.bucket() else ""
@@ -39,7 +39,10 @@ def remove_unused(folder: str, pattern: str, used_among: UsedAmong) -> None:
 
 
 def why_not_ours(bucket: Place) -> str:
-    """Marks a bucket as this database's, unless another has. To that one, all our files would look unused."""
+    """Why this bucket must not be swept, or "" if it may. An unmarked one is marked as this database's.
+
+    If two installations shared a bucket, each would take the other's files for unused, and remove them.
+    """
     # No two databases were made in the same microsecond, and a backup carries the time along.
     made = MigrationRecorder.Migration.objects.earliest("pk").applied
     ours = f"The Orchestrator database that was made at {made.timestamp():.6f}\n".encode()

@@ -54,7 +54,7 @@ def needed_by(process_ids: Collection[int]) -> dict[int, list[LockState]]:
 
 
 def take(job: Job, wanted: Collection[LockState], now: datetime) -> None:
-    """The caller holds the job's row, and rolls back if this raises JustTaken."""
+    """Give the job these locks. The caller has locked its row, and rolls back if this raises JustTaken."""
     if wanted:
         lock_ids = [lock.pk for lock in wanted]
         require_free_places(lock_ids)
@@ -62,7 +62,7 @@ def take(job: Job, wanted: Collection[LockState], now: datetime) -> None:
 
 
 def require_free_places(lock_ids: Collection[int]) -> None:
-    """This keeps a lock within its capacity: its holders are counted while its row is locked."""
+    """Raise JustTaken if any is full. Their rows are locked for the count, so that none is overfilled."""
     free = dict(_locked_capacities(ids=lock_ids))
     if len(free) < len(lock_ids):  # One has just been taken off the process, and deleted.
         raise JustTaken
@@ -77,7 +77,7 @@ def give_back(job: Job) -> None:
 
 
 def alert_if_kept(job: Job) -> None:
-    """The job's outcome is unknown, so its script may still be using what the locks stand for."""
+    """Alert if a job whose outcome is unknown has locks. It keeps them, as its script may still run."""
     if names := _names_held_by(job):
         message = _(
             "%(job)s keeps its locks (%(locks)s), because its outcome is unknown. Jobs that need them wait "

@@ -33,7 +33,10 @@ class Stretch:
 
 
 def append(job: Job, start: int, text: str, *, masked: bool = True) -> None:
-    """A chunk that is sent again is ignored. Offsets are the agent's, whatever is masked here."""
+    """Store a chunk of the log, unless it is stored already. `masked` says that secrets are masked in it.
+
+    Offsets count the bytes that the agent sent, even if masking here changes the text's length.
+    """
     end = start + len(text.encode())
     masked = masked and not may_have_fetched(job)
     # One transaction, or a repeat after a failure would no longer find the secret's first half.

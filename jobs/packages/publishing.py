@@ -42,7 +42,10 @@ def publish(actor: Actor, file: IO[bytes], folder: Folder | None = None) -> tupl
 def publish_and_report(
     actor: Actor, file: IO[bytes], folder: Folder | None = None, *, agreed: str | None = None
 ) -> Publication:
-    """A refusal leaves every process as it was. A caller that can ask its user passes `agreed`."""
+    """Publish a version, and move processes to it. A refusal leaves every process as it was.
+
+    A caller that can ask its user passes `agreed`, as `effects.require_agreement` takes it.
+    """
     folder = folder or editing.default_folder(actor)
     actor.require(Right.ADMINISTER, folder)
     package = _read(file)

@@ -14,14 +14,13 @@ FORGOTTEN_AFTER = timedelta(days=1)
 
 
 def require_of(robot: Robot) -> None:
-    if (
-        robot.machine.allowed_accounts or robot.machine.allowed_hostnames
-    ):  # Otherwise its account is not read.
+    # Most machines list nobody, and looking at that first spares a query for the robot's account.
+    if robot.machine.allowed_accounts or robot.machine.allowed_hostnames:
         require(robot.machine, robot.hostname, robot.account.name)
 
 
 def require(machine: Machine, hostname: str, account: str) -> None:
-    """Call it outside a transaction, so that its alert outlasts the refusal."""
+    """Refuse an agent that the machine does not list. In a transaction, the alert would be undone."""
     if unlisted := _unlisted(machine, hostname, account):
         message = _(
             "Machine %(machine)s refuses %(account)s on %(hostname)s, because it does not list %(what)s."

@@ -59,7 +59,7 @@ def require_session(robot: Robot, session: UUID | None) -> None:
 
 
 def require_admission(robot: Robot, session: UUID) -> None:
-    """For a robot that was connected when its machine's lists were narrowed. Its agent then ends."""
+    """Disconnect and refuse a robot that its machine no longer lists. Its agent then ends."""
     try:
         admission.require_of(robot)
     except PermissionDenied:
@@ -89,7 +89,11 @@ def disconnect(robot: Robot, session: UUID) -> None:
 
 
 def fault_lost_jobs() -> None:
-    """Silence counts only while the server was there to be heard."""
+    """Give up the robots that have been silent for LOST_AFTER, and fault their jobs.
+
+    It does nothing unless a web process has been up all that time, since no robot could have reported
+    otherwise.
+    """
     web, since = heartbeats.alive(heartbeats.WEB), clock.now() - LOST_AFTER
     if web is None or web.up_since > since:
         return

@@ -9,14 +9,14 @@ from jobs.robots.presence import LOST_AFTER
 from tenants import clock
 
 
-def doubts_about(jobs: Iterable[Job]) -> dict[int, str]:
+def silence_notices(jobs: Iterable[Job]) -> dict[int, str]:
     """A sentence for each of these jobs whose robot is disconnected, by id."""
     held = {job.robot_id: job.pk for job in jobs if job.state in ON_A_ROBOT and job.robot_id}
     robots = Robot.objects.filter(pk__in=held).only("connected", "last_seen_at")
-    return {held[robot.pk]: _doubt(robot) for robot in robots if robot.state == RobotState.DISCONNECTED}
+    return {held[robot.pk]: _notice(robot) for robot in robots if robot.state == RobotState.DISCONNECTED}
 
 
-def _doubt(robot: Robot) -> str:
+def _notice(robot: Robot) -> str:
     assert robot.last_seen_at
     message = _(
         "Its robot has been silent for %(seconds)d s, so the job may or may not be running. "

@@ -1,3 +1,5 @@
+"""Changing secrets, and moving them to a new encryption key."""
+
 from typing import Any
 
 from django.core.exceptions import ValidationError

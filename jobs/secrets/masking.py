@@ -11,7 +11,7 @@ from tenants import clock
 
 
 def masker_for(job: Job) -> Masker:
-    """For the secrets that the job's process has now."""
+    """What masks the secrets that the job's process has now."""
     values = []
     for secret in Secret.objects.filter(processes__job=job.pk):
         with suppress(encryption.Unreadable):  # refusing the report would lose a result or a Kill

@@ -14,7 +14,10 @@ def variables_of(job: Job) -> dict[str, str]:
 
 
 def add_to_briefing(job: Job, briefing: dict[str, Any], variables: dict[str, str]) -> None:
-    """An agent of the first release reads only `secrets`. It is known by not offering to watch files."""
+    """Add the variables, and for an agent of the first release, which reads only `secrets`, there too.
+
+    Such an agent is known by not offering to watch files.
+    """
     assert job.robot
     briefing["variables"] = variables
     if not variables or job.robot.watches_files:

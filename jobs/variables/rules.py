@@ -33,7 +33,7 @@ def fits(value: str) -> bool:
 def check_names_differ(
     process: object, variables: Sequence[Variable], secrets: Iterable[Secret], field: str
 ) -> None:
-    """One of two would silently win. Letter case does not count, as it does not on Windows."""
+    """Refuse two names that differ at most in letter case, which Windows ignores. One would silently win."""
     taken: dict[str, Secret | Variable] = {secret.name.upper(): secret for secret in secrets}
     for variable in variables:
         if (other := taken.setdefault(variable.name.upper(), variable)) is not variable:

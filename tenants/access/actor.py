@@ -33,8 +33,8 @@ class Actor:
     # The limits of the token that came with the request.
     scopes: tuple[str, ...] = ()
     expires_at: datetime | None = None
-    token_id: int | None = None  # only of an API token that has such limits
-    # What `tenants.api.gate` has made of its scopes, for this request.
+    token_id: int | None = None  # set only for an API token that has scopes or expires
+    # How `tenants.api.gate` has narrowed this actor for the present request, going by its scopes.
     reach: Reach | None = None
     read_only: bool = False
 
@@ -79,7 +79,11 @@ class Actor:
             raise PermissionDenied(_("This token can only read."))
 
     def require_lasting(self) -> None:
-        """For a change that lets someone in, which would outlast or outdo a limited token."""
+        """Refuse a token that expires or has scopes.
+
+        Call it before a change that gives someone access, since that access would not share the token's
+        limits.
+        """
         if self.scopes or self.expires_at:
             raise PermissionDenied(
                 _(

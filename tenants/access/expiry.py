@@ -44,7 +44,11 @@ def _warn(token: ApiToken) -> None:
 
 
 def _seen_by_its_user(token: ApiToken) -> Scoped:
-    """An alert that is in no folder is hidden from someone whose roles are all in folders."""
+    """What the alert is to be about, so that the token's user can see it.
+
+    An alert about the token itself is in no folder, and so hidden from a user whose roles are all in
+    folders.
+    """
     user = Actor.for_user(token.user, token.tenant, Channel.SYSTEM)
     if user.has_everywhere(Right.READ):
         return token
@@ -54,6 +58,6 @@ def _seen_by_its_user(token: ApiToken) -> Scoped:
 
 @alerts.is_over(Kind.TOKEN_EXPIRES)
 def _is_dealt_with(alert: Alert) -> bool:
-    """Expiring does not end it: that is when its program begins to fail."""
+    """The alert stays open after the token has expired, since that is when its program begins to fail."""
     due = ApiToken.objects.filter(revoked_at=None, expires_at__lte=clock.now() + NOTICE)
     return not due.filter(pk=int(alert.key)).exists()

@@ -1,4 +1,4 @@
-"""For whom one may make a token or a client."""
+"""Which users an actor may make a token or a client for."""
 
 from django.core.exceptions import PermissionDenied
 from django.db.models import Q, QuerySet
@@ -11,7 +11,7 @@ from tenants.models import User
 
 
 def offered(actor: Actor) -> QuerySet[User]:
-    """What a form lists. `require` has the last word."""
+    """The users that a form offers. The chosen one must still pass `require`."""
     wanted = Q(pk=actor.user.pk if actor.user else None)
     if actor.has_everywhere(Right.ADMINISTER):
         wanted |= Q(pk__in=users.members_of(actor.tenant).filter(is_superuser=False))

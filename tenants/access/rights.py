@@ -1,3 +1,5 @@
+"""The roles, and the rights that each gives."""
+
 from enum import Enum, auto
 
 from django.db import models

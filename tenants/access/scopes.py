@@ -27,7 +27,10 @@ ON_ONE_THING = re.compile(r"(\w+):([1-9][0-9]{0,17}):(\w+)")
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """What a scope can name. Its models are given by label, since their apps stand above this one."""
+    """A kind of thing that a scope can name: queues, or triggers.
+
+    Its models are given by label, because this app may not import theirs.
+    """
 
     name: str
     label: str
@@ -68,7 +71,7 @@ Names = Mapping[tuple[Subject, int], str]
 
 @dataclass(frozen=True)
 class Reach:
-    """The only queues or triggers that exist for one request of a narrow token."""
+    """The queues or triggers that a token's scopes name. During its request, the actor sees no others."""
 
     subject: Subject
     ids: frozenset[int]
@@ -91,7 +94,7 @@ def parse(scope: str) -> tuple[Use, int] | None:
 
 
 def checked(actor: Any, scopes: Iterable[str]) -> list[str]:
-    """The scopes of a new token, each once. What they name must be there for the actor to see."""
+    """Validate a new token's scopes, and drop repeats. The actor must be able to see what they name."""
     scopes = list(dict.fromkeys(scopes))
     if len(scopes) > MAX_SCOPES:
         raise ValidationError({"scopes": _("A token has at most 100 scopes.")})

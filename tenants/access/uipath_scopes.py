@@ -48,7 +48,7 @@ def allow(held: Collection[str], needed: str) -> bool:
 
 
 def checked(scopes: Iterable[str]) -> list[str]:
-    """The scopes of a new client, each once."""
+    """Validate a new client's scopes, and drop repeats."""
     scopes = list(dict.fromkeys(scopes))
     if not scopes:
         raise ValidationError({"scopes": _("Give at least one scope.")})

@@ -84,7 +84,7 @@ def update_user(
     actor: Actor, user: User, *, password: str = "", seen: str | None = None, **values: Any
 ) -> User:
     """`seen` is the user's fingerprint from when the edit began."""
-    _open(actor, user)
+    _lock_and_authorise(actor, user)
     if seen is not None:
         editing.refuse_if_stale(seen, fingerprint(user))
     before = _snapshot(user)
@@ -101,7 +101,7 @@ def update_user(
 
 @transaction.atomic
 def delete_user(actor: Actor, user: User) -> None:
-    _open(actor, user)
+    _lock_and_authorise(actor, user)
     deletion.refuse_if_blocked(actor, user)
     for role in user.roles.order_by("pk"):
         editing.delete(actor, role)
@@ -119,7 +119,7 @@ def _stands_above_tenants(actor: Actor) -> bool:
     return actor.channel == Channel.COMMAND or (is_superuser and actor.channel == Channel.ADMIN)
 
 
-def _open(actor: Actor, user: User) -> None:
+def _lock_and_authorise(actor: Actor, user: User) -> None:
     locking.lock(user)
     actor.require(Right.ADMINISTER, actor.tenant)
     if not may_manage(actor, user):

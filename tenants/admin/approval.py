@@ -14,13 +14,14 @@ Result = TypeVar("Result")
 
 
 def submit(request: HttpRequest, held: NeedsApproval) -> HttpResponseRedirect:
-    """Make the request, and lead to its page. It may refuse, as any service does."""
+    """Store the request for approval, and redirect to its page. It may raise, as any service does."""
     pointer = audit.pointer_to(asked := held.submit())
     messages.warning(request, held.waits_as(asked))
     return HttpResponseRedirect(page_of(pointer["object_type"], pointer["object_id"]) or request.path)
 
 
 def or_request(request: HttpRequest, act: Callable[[], Result]) -> Result | HttpResponseRedirect:
+    """Run `act`. If its change needs approval, submit a request for that instead."""
     try:
         return act()
     except NeedsApproval as held:

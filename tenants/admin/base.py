@@ -70,7 +70,10 @@ class ScopedAdmin(ListAdmin):
         return self._in_reach(request, super().get_queryset(request))
 
     def ids_in_reach(self, request: HttpRequest, model: Any) -> list[int]:
-        """Given these ids in place of a join, the database reads a page of a long table off an index."""
+        """The ids of the rows of `model` that this page covers.
+
+        Filtering a long table by these ids, and not by a join, lets the database read it from an index.
+        """
         return list(self._in_reach(request, model.objects.order_by()).values_list("pk", flat=True))
 
     def _in_reach(self, request: HttpRequest, rows: QuerySet[Any]) -> QuerySet[Any]:

@@ -60,7 +60,7 @@ class Selection:
     left: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def rows(self) -> Iterator[Any]:
-        """Those that the action applies to, each read shortly before it is used."""
+        """The rows to act on, each read shortly before it is used. The others are noted in `left`."""
         may = getattr(self.pages, f"has_{self.action.permission}_permission")
         for start in range(0, len(self.ids), ROWS_READ_AT_ONCE):
             ids = self.ids[start : start + ROWS_READ_AT_ONCE]

@@ -1,3 +1,5 @@
+"""The base forms of add and edit pages."""
+
 from typing import Any, ClassVar
 
 from django import forms
@@ -39,7 +41,7 @@ class ServiceForm(forms.ModelForm):
 
 
 class EditorForm(ServiceForm):
-    """For a model that has an editor."""
+    """The form of a model that has an `Editor`, to which `values` are handed."""
 
     defaulted: ClassVar[tuple[str, ...]] = ()  # Left empty, each of these fields takes the model's default.
 

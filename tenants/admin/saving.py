@@ -63,7 +63,7 @@ class SavingAdmin(DeletingAdmin):
         return HttpResponseRedirect(f"{self.url('add')}?{DELETED}", preserve_request=True)
 
     def _is_stale(self, request: HttpRequest, object_id: str) -> bool:
-        """The service asks again, under its lock."""
+        """Whether someone has saved since the form was opened. The service checks again, under a lock."""
         seen = merging.fingerprint_in(request.POST.get("seen", ""))
         obj = seen and self.get_object(request, object_id)
         if not (obj and self.has_change_permission(request, obj)):

@@ -36,7 +36,7 @@ class SearchedList(ChangeList):
     def get_queryset(self, request: HttpRequest, *args: Any) -> QuerySet[Any]:
         self.search = self.model_admin.search(request, super().get_queryset(request, *args))
         self.notices = self.model_admin.list_notices(request)
-        self.model_admin.dress(request, self.search.form)
+        self.model_admin.prepare_form(request, self.search.form)
         return self.search.qs
 
 
@@ -63,7 +63,7 @@ class SearchedAdmin(ShowingAdmin):
         """For filters to be offered as lists: values with their labels, by the filter's name."""
         return {}
 
-    def dress(self, request: HttpRequest, form: forms.BaseForm) -> None:
+    def prepare_form(self, request: HttpRequest, form: forms.BaseForm) -> None:
         use_pickers(form)
         for name, choices in self.filter_choices(request).items():
             form.fields[name].widget = forms.Select(choices=choices.items())

@@ -41,7 +41,7 @@ def stay_on_the_page() -> HttpResponse:
 
 
 def return_to_its_tenant(request: HttpRequest) -> HttpResponse | None:
-    """A form belongs to the tenant that its page showed, whichever another tab has switched to."""
+    """If another tab has switched tenant, switch back to the form's, and have the form sent again."""
     workspace, shown = workspace_of(request), request.POST.get("_page_tenant")
     if not shown or workspace is None or shown == str(workspace.actor.tenant.pk):
         return None

@@ -93,7 +93,7 @@ class ReadingStep:
 
     @property
     def selects(self) -> Iterator[Select]:
-        """Those that bear on this file."""
+        """The drop-down lists that apply to this file."""
         reading, fields = self.reading, self.serializer.fields
         options: dict[str, dict[Any, Any]] = {
             "encoding": ENCODINGS,
@@ -116,7 +116,7 @@ class ReadingStep:
 
     @property
     def flag_values(self) -> list[tuple[str, bool]]:
-        """Where there are too many to list, they are not offered, and what was posted is passed on."""
+        """The values of a calendar's flag column, and whether each means a day off. Empty if too many."""
         values = self.reading.flag_values
         return list(values.items()) if len(values) <= FLAG_VALUES_SHOWN else []
 
@@ -144,7 +144,7 @@ class ReadingStep:
 
     @cached_property
     def grid(self) -> "Grid | None":
-        """Of several sheets, the first that has a column in use."""
+        """The grid of rows to show. Of several sheets, it shows the first that has a column in use."""
         tables = self.reading.tables
         useful = [table for table in tables if table.is_used]
         return Grid(self, (useful or tables)[0], len(useful) > 1) if tables else None

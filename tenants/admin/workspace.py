@@ -27,14 +27,14 @@ class Workspace:
 
     @cached_property
     def folders(self) -> list[Folder]:
-        """All that the user may see, read once for the several parts of a page that need them."""
+        """The folders that the user may see, read once for the several parts of a page that need them."""
         folders = list(self.actor.visible(Folder.objects.all()))
         for folder in folders:
             folder.tenant = self.actor.tenant
         return folders
 
     def narrow(self, rows: Rows) -> Rows:
-        """Those of the chosen folder, and those that concern the whole tenant."""
+        """Keep the rows of the chosen folder, and the rows that concern the whole tenant."""
         model: type[Scoped] = rows.model
         if self.folder is None or model.folder_path is None:
             return rows
@@ -44,7 +44,7 @@ class Workspace:
         return rows.filter(chosen)
 
     def folder_ids(self) -> list[int]:
-        """Given these in place of a join, the database reads a long table off the index that suits it."""
+        """The folders being shown. Filtering by their ids, not by a join, lets a long table use an index."""
         return [self.folder.pk] if self.folder else [folder.pk for folder in self.folders]
 
 

@@ -21,8 +21,8 @@ alert_resolved = Signal()
 
 ENDED_BY_A_SUCCESS = (Kind.JOB_FAULTED, Kind.TIME_LIMIT)
 
-Test = Callable[[Alert], bool]
-tests: dict[str, Test] = {}  # by kind: whether an alert's cause has gone
+Check = Callable[[Alert], bool]
+checks: dict[str, Check] = {}  # by kind: tells whether an alert's cause has gone. See `is_over`.
 
 
 def report(
@@ -61,18 +61,18 @@ def raise_alert(
             alert_opened.send(Alert, alert=alert)
             return
         # Housekeeping may not have noticed yet that there was a success between two failures.
-        if kind in ENDED_BY_A_SUCCESS and tests[kind.code](alert):
+        if kind in ENDED_BY_A_SUCCESS and checks[kind.code](alert):
             resolve(alert)
         if once or on_topic.filter(Alert.OPEN, pk=alert.pk).update(count=F("count") + times, **latest):
             return
 
 
-def is_over(*kinds: Kind) -> Callable[[Test], Test]:
+def is_over(*kinds: Kind) -> Callable[[Check], Check]:
     """Marks the function that tells whether the cause of an alert of these kinds has gone."""
 
-    def register(test: Test) -> Test:
-        tests.update({kind.code: test for kind in kinds})
-        return test
+    def register(check: Check) -> Check:
+        checks.update({kind.code: check for kind in kinds})
+        return check
 
     return register
 
@@ -83,7 +83,7 @@ def unresolved(kind: Kind) -> QuerySet[Alert]:
 
 @transaction.atomic
 def resolve(alert: Alert, *, quietly: bool = False) -> None:
-    """It stays as it is if it has repeated since it was read."""
+    """Mark the alert as resolved, unless it has repeated since it was read. `quietly` sends no message."""
     alert.resolved_at = clock.now()
     unchanged = Alert.objects.filter(pk=alert.pk, count=alert.count, resolved_at=None)
     if unchanged.update(resolved_at=alert.resolved_at) and not quietly:

@@ -21,7 +21,7 @@ def is_allowed(address: Address) -> bool:
 
 
 def checked_url(text: str) -> httpx.URL:
-    """A host name is checked by `resolve` instead, since what it stands for can change."""
+    """Validate a URL. A host name is checked at each use, by `resolve`, since its addresses can change."""
     try:
         url = httpx.URL(text)
         usable = url.scheme in {"http", "https"} and url.host and 0 < (url.port or 80) < 2**16
@@ -36,7 +36,7 @@ def checked_url(text: str) -> httpx.URL:
 
 
 def resolve(host: str) -> list[Address]:
-    """Connect to these very addresses: a second look-up could give others."""
+    """The host's addresses, if all are allowed. Connect to these: a second look-up could give others."""
     try:
         found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError) as error:

@@ -44,7 +44,7 @@ def _send(delivery: AlertDelivery) -> str | Undelivered:
 @transaction.atomic
 def _record(sent: AlertDelivery, outcome: str | Undelivered) -> None:
     if isinstance(outcome, AskedToWait | Gone):
-        _obey(sent.destination, outcome)
+        _follow_receivers_request(sent.destination, outcome)
     delivery = locking.locked(AlertDelivery.objects.filter(pk=sent.pk)).first()
     if delivery is None:  # its destination was deleted meanwhile
         return
@@ -65,8 +65,8 @@ def _record(sent: AlertDelivery, outcome: str | Undelivered) -> None:
     delivery.save()
 
 
-def _obey(asking: AlertDestination, wish: AskedToWait | Gone) -> None:
-    """The wish is the receiver's, so it does not bind a destination whose URL has been changed meanwhile."""
+def _follow_receivers_request(asking: AlertDestination, wish: AskedToWait | Gone) -> None:
+    """Wait, or disable the destination, as the receiver asked, unless the URL was changed meanwhile."""
     unchanged = AlertDestination.objects.filter(pk=asking.pk, url=asking.url)
     if isinstance(wish, AskedToWait):
         unchanged.update(not_before=wish.until)

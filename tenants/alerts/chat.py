@@ -14,12 +14,12 @@ WORD_JOINER = "\u2060"  # It cannot be seen.
 
 
 def shortened(text: str, longest: int) -> str:
-    """Django's `Truncator` does not count combining characters, and receivers do."""
+    """Cut text to a length. Django's `Truncator` does not count combining characters, and receivers do."""
     return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 
 def heading(payload: Mapping[str, Any]) -> str:
-    """It holds no text of any user."""
+    """A message's title. It holds nothing that a user wrote, so it needs no escaping."""
     severity = str(Severity(payload["data"]["severity"]).label)
     if payload["type"] == AlertEvent.RESOLVED:
         return _("Resolved")

@@ -1,3 +1,5 @@
+"""Sending an alert by email."""
+
 from smtplib import SMTPRecipientsRefused
 
 from django.conf import settings

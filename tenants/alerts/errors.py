@@ -1,3 +1,5 @@
+"""The ways in which an attempt to deliver a message can fail."""
+
 from datetime import datetime
 
 

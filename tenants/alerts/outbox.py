@@ -38,7 +38,10 @@ def queue_alert(alert: Alert, **kwargs: Any) -> None:
 
 @receiver(alert_resolved)
 def queue_resolution(alert: Alert, **kwargs: Any) -> None:
-    """For those who were told of the alert, where the log can say who they are."""
+    """Tell the destinations that were told of the alert.
+
+    Where the delivery log cannot say whether one was, it is told if its filters cover the alert.
+    """
     told = set(AlertDelivery.objects.filter(alert_id=alert.pk).values_list("destination", flat=True))
     forgotten = alert.first_at < clock.now() - LOG_KEPT_FOR
     for destination in _destinations(alert.tenant_id, AlertEvent.RESOLVED):
@@ -52,10 +55,12 @@ def queue_repeats_and_summaries() -> None:
     repeated = Alert.objects.filter(Alert.OPEN, count__gt=1, tenant=OuterRef("tenant"))
     held = AlertDelivery.objects.filter(state=State.HELD, destination=OuterRef("pk"))
     wanting = AlertDestination.objects.filter(Exists(repeated) | Exists(held), enabled=True).order_by("pk")
-    sweeps.run(sweeps.Sweep(_("send repeats of alerts"), wanting, sweeps.each(_catch_up), batch=1))
+    sweeps.run(
+        sweeps.Sweep(_("send repeats of alerts"), wanting, sweeps.each(_queue_repeats_and_summary), batch=1)
+    )
 
 
-def _catch_up(destination: AlertDestination) -> None:
+def _queue_repeats_and_summary(destination: AlertDestination) -> None:
     if AlertEvent.REPEATED in destination.events:
         told = destination.deliveries.filter(alert_id=OuterRef("pk"))
         since = clock.now() - timedelta(hours=destination.repeat_hours)
@@ -91,7 +96,9 @@ def _sum_up(destination: AlertDestination, held: list[AlertDelivery]) -> None:
     lines += [f"- {shortened(' '.join(text.split()), 200)}" for text in named[:NAMED_IN_A_SUMMARY]]
     if len(named) > NAMED_IN_A_SUMMARY:
         lines.append(_("And %d more.") % (len(named) - NAMED_IN_A_SUMMARY))
-    summary = _unstored(destination, troubles[0]["severity"] if troubles else Severity.INFO, "\n".join(lines))
+    summary = _unsaved_alert(
+        destination, troubles[0]["severity"] if troubles else Severity.INFO, "\n".join(lines)
+    )
     more = {
         "alerts": [each.alert_id for each in held],
         "url": whole_url(reverse("admin:tenants_alert_changelist")),
@@ -109,7 +116,7 @@ def _destinations(tenant_id: int, event: str) -> list[AlertDestination]:
 def queue_test(actor: Actor, destination: AlertDestination) -> AlertDelivery:
     actor.require(Right.ADMINISTER, destination)
     _make_ready(destination)
-    sample = _unstored(destination, Severity.INFO, _("This is a test, sent by %s.") % actor.name)
+    sample = _unsaved_alert(destination, Severity.INFO, _("This is a test, sent by %s.") % actor.name)
     audit.record(actor, "test", destination)
     return _queue(destination, "alert.test", sample)
 
@@ -117,7 +124,7 @@ def queue_test(actor: Actor, destination: AlertDestination) -> AlertDelivery:
 def queue_notice(destination: AlertDestination, event: str, message: str, **more: Any) -> None:
     """A message about the tenant that is no alert. No filter and no storm holds it back."""
     about = audit.pointer_to(destination.tenant)
-    _queue(destination, event, _unstored(destination, Severity.INFO, message), **about, **more)
+    _queue(destination, event, _unsaved_alert(destination, Severity.INFO, message), **about, **more)
 
 
 @transaction.atomic
@@ -140,7 +147,7 @@ def _make_ready(destination: AlertDestination) -> None:
     AlertDestination.objects.filter(pk=destination.pk).update(not_before=None)
 
 
-def _unstored(destination: AlertDestination, severity: str, message: str) -> Alert:
+def _unsaved_alert(destination: AlertDestination, severity: str, message: str) -> Alert:
     about = audit.pointer_to(destination)
     return Alert(tenant=destination.tenant, severity=severity, message=message, first_at=clock.now(), **about)
 

@@ -28,7 +28,7 @@ class Resolver:
     def resolve_those_over(self) -> None:
         stop = time.monotonic() + SECONDS_IN_A_PASS
         followed = Q(acknowledged_at=None) | Q(acknowledged_at__gt=clock.now() - ACKNOWLEDGED_FOLLOWED_FOR)
-        unresolved = Alert.objects.filter(followed, resolved_at=None, kind__in=alerts.tests).order_by("pk")
+        unresolved = Alert.objects.filter(followed, resolved_at=None, kind__in=alerts.checks).order_by("pk")
         with locking.impatient():
             while batch := list(unresolved.filter(pk__gt=self._last_id)[:BATCH]):
                 for alert in batch:
@@ -44,7 +44,7 @@ resolve_those_over = Resolver().resolve_those_over
 
 def _resolve_if_over(alert: Alert) -> None:
     try:
-        if alerts.tests[alert.kind](alert):
+        if alerts.checks[alert.kind](alert):
             alerts.resolve(alert)
     except Exception:
         if locking.connection_is_lost():

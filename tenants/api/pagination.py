@@ -29,7 +29,7 @@ class Pages(BasePagination):
         rows = _in_order(queryset, ordering)
         signer = signing.Signer(salt=f"{queryset.model._meta.label} {ordering}")
         if cursor:
-            rows = _after(rows, ordering, *_open(signer, cursor))
+            rows = _after(rows, ordering, *_read_cursor(signer, cursor))
         if narrow := getattr(view, "narrow_to_page", None):
             rows = narrow(rows, ordering, size + 1)
         page = list(rows[: size + 1])
@@ -83,7 +83,7 @@ class Pages(BasePagination):
         return [sign + name for name in dict.fromkeys(names) for sign in ("", "-")]
 
 
-def _open(signer: signing.Signer, cursor: str) -> list[Any]:
+def _read_cursor(signer: signing.Signer, cursor: str) -> list[Any]:
     try:
         return signer.unsign_object(cursor)
     except signing.BadSignature:

@@ -1,3 +1,5 @@
+"""Refusing names that a route does not know."""
+
 from collections.abc import Mapping
 from difflib import get_close_matches
 from itertools import islice

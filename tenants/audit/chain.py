@@ -87,7 +87,10 @@ def _link_own() -> None:
 
 
 def link_waiting(tenant_id: int) -> None:
-    """It looks again after each commit, since another writer may have left its seals meanwhile."""
+    """Link the tenant's waiting seals into its chain.
+
+    It looks again after each commit, since another writer may have left its seals meanwhile.
+    """
     rounds = 0
     while rounds <= SPARE_ROUNDS and _waiting(most=1, tenant_id=tenant_id):
         with transaction.atomic():
@@ -123,17 +126,15 @@ def locked_head(tenant_id: int) -> tuple[AuditHead, bool]:
 
 def _at_last_link(head: AuditHead) -> AuditHead:
     links = AuditLink.objects.filter(tenant_id=head.tenant_id, position__gt=0)
-    head.position, head.entry_id = links.order_by("position").values_list("position", "entry_id").last() or (
-        0,
-        0,
-    )
+    last = links.order_by("position").values_list("position", "entry_id").last()
+    head.position, head.entry_id = last or (0, 0)
     needed = links.filter(position__in=hashes.still_needed(head.position))
     head.hashes = {str(link.position): link.hash for link in needed}
     return head
 
 
 def extend(head: AuditHead, seals: Sequence[AuditSeal], *, sign: bool) -> None:
-    """The caller has locked the head."""
+    """Add a link for each seal, and save the head. The caller has locked the head."""
     bulk.insert([AuditLink(**next_link(head, each.entry_id, each.salt, each.digest)) for each in seals])
     head.signature = signature_of(head) if sign else ""
     bulk.save(head)
@@ -179,7 +180,10 @@ def is_genuine(waiting: AuditSeal) -> bool:
 
 
 def unsealed(tenant_id: int) -> QuerySet[AuditEntry]:
-    """It is one statement, so it cannot miss a seal that is just becoming a link."""
+    """The entries with neither a seal nor a link.
+
+    This is one statement, so that it cannot miss a seal that is just becoming a link.
+    """
     its_own = {"entry_id": OuterRef("pk"), "tenant_id": tenant_id}
     linked, waiting = AuditLink.objects.filter(position__gt=0, **its_own), AuditSeal.objects.filter(**its_own)
     return AuditEntry.objects.filter(~Exists(linked), ~Exists(waiting), tenant=tenant_id).order_by("pk")

@@ -60,7 +60,7 @@ def way_down(stops: Iterable[int]) -> list[int]:
 
 
 def sign(*facts: object) -> str:
-    """What the owner of the database cannot work out: the secret key is not kept there."""
+    """A signature that the database's owner cannot forge, since the secret key is not kept there."""
     return hmac.digest(_key(settings.SECRET_KEY), " ".join(map(str, facts)).encode(), "sha256")[:16].hex()
 
 

@@ -59,7 +59,7 @@ def prove(tenant: Tenant, entry_ids: Iterable[int]) -> Proof:
 
 
 def _lines(tenant: Tenant, way: list[int]) -> dict[int, str]:
-    """By position. They end where the chain is broken."""
+    """The line of each link on the way, by position. They stop where the chain is broken."""
     needed = {*way, *(each for position in way for each in hashes.named_by(position))}
     links = AuditLink.objects.filter(Among("position", needed - {0}), tenant_id=tenant.pk)
     rows = list(links.values_list("position", "digest", "hash"))

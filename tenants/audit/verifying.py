@@ -133,7 +133,7 @@ class Verification:
                 self._found(Kind.ALTERED if each.entry_id in digests else Kind.REMOVED, each.entry_id)
 
     def _find_inserted(self, linked: set[int]) -> None:
-        """Among the entries up to the last of these; without any, among all the rest."""
+        """Report entries without a seal, up to the highest id in `linked`, or to the end if it is empty."""
         for ids in self._unsearched(up_to=max(linked, default=None)):
             if others := set(ids) - linked:  # Most are linked in the batch before or after this one.
                 unsealed = chain.unsealed(self.tenant_id).filter(Among("pk", others))

@@ -44,7 +44,7 @@ def _counted_as(client_id: UUID | None) -> str:
 
 
 def _as_uuid(text: str) -> UUID | None:
-    """Anything else may be a secret in the wrong place, which must not reach the log."""
+    """None if the text is no UUID. It may then be a misplaced secret, which must not reach the log."""
     try:
         return UUID(text)
     except ValueError:

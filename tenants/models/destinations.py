@@ -20,7 +20,7 @@ class AlertEvent(models.TextChoices):
 
 
 def every_event() -> list[str]:
-    """Those about alerts. The audit log's head goes only where it is asked for."""
+    """The default events: all those about alerts. The audit log's head goes only where it is asked for."""
     return [event for event in AlertEvent.values if event != AlertEvent.AUDIT_HEAD]
 
 
@@ -81,9 +81,9 @@ class AlertDestination(InTenant):
         return Severity.values.index(severity) >= Severity.values.index(self.min_severity)
 
     def covers(self, alert: Alert) -> bool:
-        """Prefetch `folders`."""
+        """Whether this destination's filters let the alert through. Prefetch `folders`."""
         folders = {self.folder_id} if self.folder_id else {folder.pk for folder in self.folders.all()}
-        # That a destination cannot be reached is news for the others.
+        # An alert that a destination cannot be reached goes only to the other destinations.
         about_itself = (alert.object_type, alert.object_id) == (self._meta.model_name, self.pk)
         chosen = (not folders or alert.folder_id in folders) and (not self.kinds or alert.kind in self.kinds)
         return chosen and self.wants(alert.severity) and not about_itself

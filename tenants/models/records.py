@@ -1,3 +1,5 @@
+"""What the server records: audit entries, alerts, heartbeats and deletions."""
+
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
@@ -104,7 +106,7 @@ class Alert(Scoped):
 
     @property
     def key(self) -> str:
-        """What tells it from other alerts of its kind."""
+        """The part of its topic that tells this alert from others of its kind."""
         return self.topic.partition(":")[2]
 
 

@@ -24,12 +24,12 @@ class Pausable(models.Model):
 
     @property
     def paused(self) -> bool:
-        """False from the pause's end time on, although it is stored until the scheduler comes to it."""
+        """False once `paused_until` has passed, even if the scheduler has not yet cleared the pause."""
         return self.paused_at is not None and (self.paused_until is None or clock.now() < self.paused_until)
 
     @property
     def pause_holds_before(self) -> float:
-        """As a Unix time."""
+        """The pause's end as a Unix time: infinity if it has no end, and minus infinity if there is none."""
         if self.paused_at is None:
             return -math.inf
         return self.paused_until.timestamp() if self.paused_until else math.inf

@@ -14,7 +14,7 @@ from tenants.review.models import UserSession
 
 
 def keep_listed(session: Session) -> None:
-    """Call it when a session is saved. The sign-in is not enough: a session can get a new key later."""
+    """Record whose session this is. Call it at every save: a session can get a new key after the sign-in."""
     data = session.get_decoded()
     if SESSION_KEY not in data:
         return
@@ -25,7 +25,7 @@ def keep_listed(session: Session) -> None:
 
 
 def open_sessions(user: User) -> QuerySet[UserSession]:
-    """Those that still let a browser in."""
+    """The user's sessions that still let a browser in."""
     return UserSession.objects.select_related("session").filter(
         user=user, auth_hash=user.get_session_auth_hash(), session__expire_date__gt=clock.now()
     )

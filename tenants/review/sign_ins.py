@@ -26,7 +26,7 @@ def signed_out(request: HttpRequest, user: User) -> None:
 
 
 def failed(request: HttpRequest, typed: object) -> None:
-    """One entry for a request, however many signals tell of it."""
+    """Audit a failed sign-in, once for a request however many signals tell of it."""
     if getattr(request, "failure_is_audited", False):
         return
     request.failure_is_audited = True  # type: ignore[attr-defined]

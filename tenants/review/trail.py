@@ -31,7 +31,7 @@ def nobody() -> User:
 
 
 def tenants_told_of(user: User) -> list[Tenant]:
-    """A login serves all tenants, so each one that it opens, or that lists it, is told."""
+    """The tenants whose audit logs record this user's sign-ins: all that list or admit the user."""
     tenants = Tenant.objects.order_by("pk")
     if user.is_superuser:
         return list(tenants)

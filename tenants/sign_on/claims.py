@@ -84,5 +84,5 @@ def _email(value: object) -> str:
 
 
 def _username(wish: str) -> str:
-    """It leaves room for a number, should the name be taken."""
+    """A valid username, short enough to take a number at its end if it is already in use."""
     return re.sub(r"[^\w.@+-]+", "-", unicodedata.normalize("NFKC", wish))[:140]

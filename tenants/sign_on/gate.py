@@ -1,4 +1,4 @@
-"""Holds every session to today's rules, whichever page opened it and whenever."""
+"""Checks each request's session against the present sign-in settings, which may have changed since."""
 
 from collections.abc import Callable
 from functools import cached_property

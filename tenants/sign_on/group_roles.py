@@ -43,13 +43,13 @@ def apply(user: User, groups: Collection[str], reason: str) -> list[RoleAssignme
     """
     wanted: dict[tuple[Any, ...], GroupRole] = {}
     for line in locking.locked(lines_for(groups)):
-        wanted.setdefault(_what(line), line)
+        wanted.setdefault(_role_key(line), line)
     entries: list[AuditEntry] = []
     taken = []
     for role in user.roles.select_related("tenant", "folder").order_by("pk"):
-        giver = wanted.pop(_what(role), None)
+        giver = wanted.pop(_role_key(role), None)
         if role.from_group:
-            entries += _follow(
+            entries += _set_giving_group(
                 Actor.system(role.tenant).because(reason), role, giver.group if giver else None
             )
             taken += [role] * (giver is None)
@@ -78,12 +78,14 @@ def _withdraw(actor: Actor, group: str, role: str, folder: Any) -> None:
     }
     actor = actor.because(_("The group map was changed."))
     held = list(given.select_related("user", "folder").order_by("pk"))
-    if entries := [entry for each in held for entry in _follow(actor, each, givers.get(each.user_id))]:
+    if entries := [
+        entry for each in held for entry in _set_giving_group(actor, each, givers.get(each.user_id))
+    ]:
         audit.record_many(entries)
     RoleAssignment.objects.filter(pk__in=[each.pk for each in held if not givers.get(each.user_id)]).delete()
 
 
-def _follow(actor: Actor, role: RoleAssignment, group: str | None) -> Iterable[AuditEntry]:
+def _set_giving_group(actor: Actor, role: RoleAssignment, group: str | None) -> Iterable[AuditEntry]:
     """Note which group gives a role now. Without one, the caller deletes the role."""
     if group is None:
         return [audit.entry(actor, "delete", role, before=_facts(role))]
@@ -93,7 +95,7 @@ def _follow(actor: Actor, role: RoleAssignment, group: str | None) -> Iterable[A
     return [audit.entry(actor, "update", role, {"from_group": role.from_group}, {"from_group": group})]
 
 
-def _what(given: GroupRole | RoleAssignment) -> tuple[Any, ...]:
+def _role_key(given: GroupRole | RoleAssignment) -> tuple[Any, ...]:
     return given.tenant_id, given.role, given.folder_id
 
 

@@ -87,7 +87,10 @@ def _make_user(person: Person) -> User:
 
 
 def _free_name(wish: str) -> str:
-    """Names that differ only in case would pass for each other in the audit log, as would the system's."""
+    """The wished name, with a number if it is taken in any letter case, or is "system".
+
+    In the audit log, such a name could pass for someone else's.
+    """
     taken = User.objects.filter(username__istartswith=wish).values_list("username", flat=True)
     unusable = {name.casefold() for name in taken} | {"system"}
     names = (wish if number == 1 else f"{wish}-{number}" for number in count(1))
@@ -103,7 +106,10 @@ def _follow_details(user: User, person: Person) -> None:
 
 
 def _tell_of_groups(user: User, person: Person, taken: list[RoleAssignment]) -> list[str]:
-    """Groups that are not known count as none. Keeping the roles would let a leaver keep them for good."""
+    """If the provider did not list the user's groups, raise an alert and return a note for the user.
+
+    Groups that are not known count as none, or someone who has left a group could keep its roles for good.
+    """
     if not person.groups_problem or not GroupRole.objects.exists():
         return []
     problem = GROUP_PROBLEMS[person.groups_problem]
@@ -126,7 +132,7 @@ def _groups_are_known(alert: Alert) -> bool:
 
 @transaction.atomic
 def link_own(user: User, person: Person) -> None:
-    """The user has just given their password here, and signed in at the provider."""
+    """Link a user to their own identity. They have just given their password, and signed in there."""
     actor = managing.oneself(user)
     holder = user_with(person.subject)
     _lock(user, holder)
@@ -171,7 +177,7 @@ def _link(actor: Actor, user: User, subject: str, holder: User | None) -> None:
 
 @transaction.atomic
 def unlink(actor: Actor, user: User) -> None:
-    """The user then has no way in until they are given a password."""
+    """Remove the user's identity. They then have no way in until they are given a password."""
     _lock(user)
     managing.require_over(actor, user)
     if not _unlink(actor, user):

@@ -19,7 +19,7 @@ PROVIDERS_SESSION = timedelta(hours=12)
 
 
 def method_of(request: HttpRequest) -> str:
-    """A session from an earlier release does not say."""
+    """How this session was opened. One from an earlier release does not say, and had a password."""
     return request.session.get(METHOD_KEY, PASSWORD)
 
 

@@ -128,7 +128,7 @@ def link(request: HttpRequest) -> HttpResponse:
 
 
 def _new_secret(request: HttpRequest) -> str:
-    """It lasts for the session, so that a reload does not spoil what the app has scanned."""
+    """The secret for a new authenticator app. A reload keeps it, as the app may have scanned it."""
     with suppress(KeyError, ValidationError):  # the second, if its key has been rotated away
         return decrypt(request.session[NEW_SECRET_KEY])
     secret = second_factor.new_secret()

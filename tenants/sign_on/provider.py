@@ -15,6 +15,6 @@ class Provider:
 
 
 def is_private(url: str) -> bool:
-    """Whether what is sent there is safe from the network: the provider's answers are trusted for this."""
+    """Whether the URL uses HTTPS or stays on this host. Only then can the provider's answers be trusted."""
     parts = urlsplit(url)
     return parts.scheme == "https" or parts.hostname in {"localhost", "127.0.0.1", "::1"}

@@ -47,7 +47,7 @@ def recovery_codes_left(user: User) -> int:
 
 @transaction.atomic
 def turn_on(user: User, secret: str, code: str) -> list[str]:
-    """The code shows that the app has the secret. Returns the recovery codes."""
+    """Add an authenticator app, whose `code` proves that it has the secret. Returns the recovery codes."""
     locking.lock(user)
     if is_on(user):
         raise Conflict(_("You have a second factor already."))
@@ -62,7 +62,7 @@ def turn_on(user: User, secret: str, code: str) -> list[str]:
 
 @transaction.atomic
 def renew_recovery_codes(user: User) -> list[str]:
-    _open(user)
+    _lock_with_factor(user)
     Authenticator.objects.filter(user=user, type=RECOVERY).delete()
     trail.write(managing.oneself(user), "renew_recovery_codes", user, {})
     return RecoveryCodes.activate(user).get_unused_codes()
@@ -70,8 +70,8 @@ def renew_recovery_codes(user: User) -> list[str]:
 
 @transaction.atomic
 def turn_off(user: User) -> None:
-    """Where a second factor is required, the user must then set up another, as for a new phone."""
-    _open(user)
+    """Remove the user's own second factor. Where one is required, they must then set up another."""
+    _lock_with_factor(user)
     forget(user)
     trail.write(managing.oneself(user), "remove_second_factor", user, {})
 
@@ -79,7 +79,7 @@ def turn_off(user: User) -> None:
 @transaction.atomic
 def reset(actor: Actor, user: User) -> None:
     managing.require_over(actor, user)
-    _open(user)
+    _lock_with_factor(user)
     forget(user)
     trail.write(actor, "reset_second_factor", user, {})
     sessions.end_all(actor, user)  # One may be on the phone that was lost.
@@ -130,7 +130,7 @@ def _use(user: User, state: SignInState, code: str) -> bool:
     return False
 
 
-def _open(user: User) -> None:
+def _lock_with_factor(user: User) -> None:
     locking.lock(user)
     if not is_on(user):
         raise Conflict(_("%s has no second factor.") % user)

@@ -1,3 +1,5 @@
+"""What a user who has no role is told."""
+
 from django.conf import settings
 from django.utils.translation import gettext as _
 

@@ -1,3 +1,5 @@
+"""The list of alerts."""
+
 from collections.abc import Iterator
 from typing import Any
 

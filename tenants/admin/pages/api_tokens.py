@@ -1,3 +1,5 @@
+"""The pages of API tokens, with the form and the list that UiPath clients share."""
+
 from datetime import datetime, timedelta
 from typing import Any
 

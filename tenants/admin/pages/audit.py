@@ -1,3 +1,5 @@
+"""The audit log's list, an entry's page, and the page that verifies the log."""
+
 from typing import Any
 
 from django import forms

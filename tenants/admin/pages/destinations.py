@@ -1,3 +1,5 @@
+"""The pages of alert destinations, and the log of what was sent to them."""
+
 import re
 from datetime import datetime
 from typing import Any

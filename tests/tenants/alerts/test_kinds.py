@@ -18,7 +18,7 @@ django.setup()
 from orchestrator_site.celery import app
 app.loader.import_default_modules()
 from tenants import alerts
-print(*alerts.tests)
+print(*alerts.checks)
 """
 
 
