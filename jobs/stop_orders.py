@@ -18,11 +18,11 @@ STATE_UNDER: dict[str, str] = {
 
 
 def give(actor: Actor, job: Job, strategy: str) -> None:
-    """The caller holds the lock of a job that may be running. A kill cannot be softened."""
+    """Order a job that may be running to stop. The caller has locked it. A kill cannot be softened."""
     if job.stop_strategy in (strategy, StopStrategy.KILL):
         return
     state, account = job.state, _without_progress(job)
-    sign(actor, job, strategy)
+    note_on_job(actor, job, strategy)
     job.stop_delivered_at = None
     if job.state in ON_A_ROBOT:
         job.state = STATE_UNDER[strategy]
@@ -33,8 +33,14 @@ def give(actor: Actor, job: Job, strategy: str) -> None:
     audit.record(actor, strategy, job, {"state": state}, {"state": job.state})
 
 
-def sign(actor: Actor, job: Job, strategy: str) -> None:
+def note_on_job(actor: Actor, job: Job, strategy: str) -> None:
+    """Set which stop was ordered, by whom and why. The caller saves the job."""
     job.stop_strategy, job.stopped_by, job.stop_reason = strategy, actor.name, actor.reason
+
+
+def time_limit_actor(job: Job) -> Actor:
+    """Who stops a job at its time limit. `jobs.time_limits` knows its own orders by this name and reason."""
+    return Actor.system(job.folder.tenant).because(_("It reached its trigger's time limit."))
 
 
 def deliver(job: Job) -> str | None:
@@ -50,9 +56,7 @@ def deliver(job: Job) -> str | None:
 def _note_delivery(job: Job) -> None:
     locking.lock(job)
     if strategy := _limit_passed_while_lost(job):
-        give(
-            Actor.system(job.folder.tenant).because(_("It reached its trigger's time limit.")), job, strategy
-        )
+        give(time_limit_actor(job), job, strategy)
     if job.may_be_running and job.stop_strategy:
         account = _without_progress(job)
         job.stop_delivered_at = clock.now()
@@ -61,7 +65,7 @@ def _note_delivery(job: Job) -> None:
 
 
 def _limit_passed_while_lost(job: Job) -> str | None:
-    """The sweep of time limits reads open jobs only, so it does not see a lost one."""
+    """The stop that a lost job's time limit now calls for. The sweep of time limits sees open jobs only."""
     if not job.outcome_unknown or job.stop_strategy == StopStrategy.KILL:
         return None
     if job.kill_at and job.kill_at <= clock.now():

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from core.db.subqueries import Among
-from jobs import actions, alerting
+from jobs import actions, alerting, stop_orders
 from jobs.eligibility import open_jobs
 from jobs.models import ON_A_ROBOT, Job, JobState, StopStrategy
 from tenants import alerts, clock, sweeps
@@ -20,7 +20,7 @@ SECONDS_FOR_WAITING_JOBS = 4
 
 
 def enforce() -> None:
-    """Jobs on robots come first, because they can still do harm."""
+    """Stop overdue jobs, and alert on stuck ones. Jobs on robots come first: they can still do harm."""
     jobs = open_jobs().select_related("folder__tenant").defer("input_arguments", "output_arguments")
     sweeps.run(*_overdue(jobs.filter(state__in=ON_A_ROBOT), batch=20))
     stuck = jobs.filter(alert_at__lte=clock.now()).order_by("alert_at")
@@ -32,7 +32,10 @@ def enforce() -> None:
 
 
 def stop_if_overdue(waiting: Job) -> bool:
-    """For dispatch, which has locked the job: one that the sweep has not reached yet must not be started."""
+    """Stop a waiting job that is past its time limit, and say whether it was.
+
+    Dispatch calls this with the job locked, so as not to start one that the sweep has yet to reach.
+    """
     now = clock.now()
     for limit, strategy in ((waiting.kill_at, StopStrategy.KILL), (waiting.stop_at, StopStrategy.SOFT_STOP)):
         if limit and limit <= now:
@@ -53,14 +56,18 @@ def _overdue(jobs: QuerySet[Job], batch: int) -> list[Sweep[Job]]:
 
 
 def _stop(strategy: str, jobs: Sequence[Job]) -> None:
-    actor = Actor.system(jobs[0].folder.tenant).because(_("It reached its trigger's time limit."))
+    actor = stop_orders.time_limit_actor(jobs[0])
     first_told = [job for job in jobs if not _has_alerted(job, actor)]
     actions.stop_locked_jobs(actor, jobs, strategy)
     alerting.tell_of_time_limit(first_told)
 
 
 def _has_alerted(job: Job, system: Actor) -> bool:
-    """Its soft stop at the limit has, and so has the run that replaces it. A stop at closing has not."""
+    """Whether an earlier stop order of the system has already raised an alert about this job.
+
+    A soft stop at the time limit has, and so has a stop for the run that replaces it. A stop at the
+    trigger's closing time has not.
+    """
     if not job.stop_strategy or job.stopped_by != system.name:
         return False
     return job.stop_reason == system.reason or job.waits_for_earlier_runs

@@ -31,7 +31,7 @@ def nobody() -> User:
 
 
 def tenants_told_of(user: User) -> list[Tenant]:
-    """A login serves all tenants, so each one that it opens, or that lists it, is told."""
+    """The tenants whose audit logs record this user's sign-ins: all that list or admit the user."""
     tenants = Tenant.objects.order_by("pk")
     if user.is_superuser:
         return list(tenants)
@@ -40,7 +40,10 @@ def tenants_told_of(user: User) -> list[Tenant]:
 
 
 def write(by: Actor | str, action: str, user: User, facts: Mapping[str, Any]) -> None:
-    """`by` is only a name for someone at the sign-in page or without a role, who is in no tenant."""
+    """Write the entry to the log of each of the user's tenants.
+
+    `by` is a plain name for someone who has no actor: a visitor of the sign-in page, or a user with no role.
+    """
     actors = [
         replace(by, tenant=tenant) if isinstance(by, Actor) else Actor(by, Channel.ADMIN, tenant, {})
         for tenant in tenants_told_of(user)
