@@ -79,6 +79,11 @@ class _Crontab:
             except LeftOut as why:
                 self.draft.left_out += 1
                 self._note(_("Left out. %s") % why)
+        if not self.names_users and "processes" in self.draft.entries:
+            advice = _(
+                "It names no user, so any robot may run its jobs, root's too. Give each trigger an account."
+            )
+            self.draft.note(self.name, advice)
 
     def _note(self, text: str) -> None:
         self.draft.note(_("%(file)s, line %(line)d") % {"file": self.name, "line": self.number}, text)

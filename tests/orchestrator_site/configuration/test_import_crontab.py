@@ -130,6 +130,7 @@ def test_the_systems_crontab_is_told_from_a_users_and_a_doubt_is_refused(command
     assert read(doubtful, name="cron.d/app") == read(doubtful, "--format", "system") == as_deploy
     assert read(doubtful, "--format", "user") == (None, "cd || exit; deploy /opt/run")
     assert read("@daily python3 run.py") == (None, "cd || exit; python3 run.py")
+    assert "any robot may run its jobs" in commands.notes
     assert read(f"{doubtful}\n@daily root true\n@daily /opt/forgot") == as_deploy
     assert "line 3: Left out. In the system's crontab" in commands.notes
     commands.apply(imported(commands, doubtful, name="cron.d/app"))
