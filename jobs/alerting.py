@@ -38,9 +38,13 @@ def tell_if_bad(job: Job) -> None:
         alerts.report(Kind.JOB_FAULTED, job.process_id, job, message)
 
 
+def exit_sentence(exit_code: int | None) -> str:
+    return _("It exited with code %(code)s.") % {"code": exit_code}
+
+
 def _with_exit_code(job: Job) -> str:
     """The job's `info` with its exit code, which `info` leaves out if something else went wrong too."""
-    exited = _("It exited with code %(code)s.") % {"code": job.exit_code}
+    exited = exit_sentence(job.exit_code)
     return sentences(job.info, exited) if (job.exit_code or 0) > 0 and exited not in job.info else job.info
 
 

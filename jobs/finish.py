@@ -114,7 +114,7 @@ def _verdict(job: Job, result: Result, output_error: str) -> tuple[str, str]:
 def _exit_failure(exit_code: int | None) -> str:
     if exit_code and exit_code < 0:
         return _("It was ended by signal %d.") % -exit_code
-    return "" if exit_code == 0 else _("It exited with code %(code)s.") % {"code": exit_code}
+    return "" if exit_code == 0 else alerting.exit_sentence(exit_code)
 
 
 def _suspend(job: Job, info: str) -> None:

@@ -17,7 +17,7 @@ from tenants.leftovers import clearing_link
 def stop_open_jobs(rows: QuerySet[Job], link: HistoryLink, **kwargs: Any) -> None:
     """With its link cleared, such a job could run anywhere."""
     # Filtered here and not in SQL, where PostgreSQL might go through all open jobs to find these few.
-    for job in rows.select_related("folder__tenant").defer("input_arguments", "output_arguments"):
+    for job in rows.select_related("folder__tenant").defer(*Job.ARGUMENTS):
         if job.ended_at is None:
             actor = Actor.system(job.folder.tenant).because(_("Its %s was deleted.") % link.verbose_name)
             actions.stop_locked_jobs(actor, [job], StopStrategy.KILL)

@@ -43,7 +43,7 @@ def overtaking(jobs: Sequence[Job]) -> dict[int, Job]:
     in_hand = Q(ended_at=None) | Q(state=JobState.SUCCESSFUL, stop_strategy="") | Q(outcome_unknown=True)
     attempts = Job.objects.filter(Among("first_attempt_id", firsts), in_hand).order_by("attempt")
     by_first: dict[int | None, list[Job]] = defaultdict(list)
-    for attempt in attempts.defer("input_arguments", "output_arguments"):
+    for attempt in attempts.defer(*Job.ARGUMENTS):
         by_first[attempt.first_attempt_id].append(attempt)
     return {
         job.pk: later

@@ -21,7 +21,7 @@ SECONDS_FOR_WAITING_JOBS = 4
 
 def enforce() -> None:
     """Stop overdue jobs, and alert on stuck ones. Jobs on robots come first: they can still do harm."""
-    jobs = open_jobs().select_related("folder__tenant").defer("input_arguments", "output_arguments")
+    jobs = open_jobs().select_related("folder__tenant").defer(*Job.ARGUMENTS)
     sweeps.run(*_overdue(jobs.filter(state__in=ON_A_ROBOT), batch=20))
     stuck = jobs.filter(alert_at__lte=clock.now()).order_by("alert_at")
     sweeps.run(

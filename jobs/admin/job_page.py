@@ -14,7 +14,7 @@ HELD_BY = {HoldKind.WINDOW: "maintenancewindow", HoldKind.EARLIER_RUN: "run", Ho
 
 
 def attempts_of(job: Job) -> dict[str, Any]:
-    every = list(attempts.attempts_at(job).defer("input_arguments", "output_arguments"))
+    every = list(attempts.attempts_at(job).defer(*Job.ARGUMENTS))
     retry = every[-1] if every and every[-1].is_waiting_retry else None
     return {
         "attempts": every if len(every) > 1 else [],

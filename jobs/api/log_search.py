@@ -60,7 +60,7 @@ class _LogSearchViewSet(ScopedViewSet):
 
 
 class JobLogSearchViewSet(_LogSearchViewSet):
-    queryset = Job.objects.select_related("folder").defer("input_arguments", "output_arguments")
+    queryset = Job.objects.select_related("folder").defer(*Job.ARGUMENTS)
     serializer_class = FoundInLogSerializer
 
     @extend_schema(parameters=[LogQuerySerializer])

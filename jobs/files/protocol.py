@@ -34,7 +34,7 @@ class Notes(serializers.Serializer):
 
 class FilesView(AgentView):
     def start(self, pk: int, ticket: str) -> tuple[Job, int]:
-        job = Job.objects.defer("input_arguments", "output_arguments").filter(pk=pk).first()
+        job = Job.objects.defer(*Job.ARGUMENTS).filter(pk=pk).first()
         if job is None or (start := keeping.start_by_ticket(job, ticket, self.machine)) is None:
             raise NotFound(_("the server knows no such job of this machine"))
         return job, start

@@ -35,7 +35,7 @@ def users_of(actor: Actor, locks: Sequence[Lock]) -> dict[int, Users]:
 def waiting_for(actor: Actor, lock: Lock) -> QuerySet[Job]:
     """The jobs that need it and have not started, in their turn."""
     jobs = actor.visible(_waiting().filter(process__locks=lock))
-    return jobs.defer("input_arguments", "output_arguments").order_by("-priority", "pk")
+    return jobs.defer(*Job.ARGUMENTS).order_by("-priority", "pk")
 
 
 def _waiting() -> QuerySet[Job]:

@@ -93,7 +93,7 @@ def in_process(actor: Actor, process: Process, text: str, before: int | None = N
     jobs = Job.objects.filter(process=process, started_at__isnull=False)
     jobs = jobs.filter(pk__lt=before) if before else jobs
     searched: list[InLog] = []
-    for job in jobs.defer("input_arguments", "output_arguments").order_by("-pk")[: MOST_JOBS + 1]:
+    for job in jobs.defer(*Job.ARGUMENTS).order_by("-pk")[: MOST_JOBS + 1]:
         if len(searched) == MOST_JOBS or sum(each.bytes_stored for each in searched) >= MOST_BYTES:
             return InLogs(searched, searched[-1].job.pk)
         searched.append(_search(job, matcher, MOST_LINES_OF_EACH))

@@ -62,6 +62,7 @@ class Job(Scoped):
     tenant_path = "folder__tenant"
     folder_path = "folder"
     write_right = Right.OPERATE
+    ARGUMENTS = ("input_arguments", "output_arguments")  # They can be large, so most reads defer them.
     secret_values: dict[str, str] | None = None  # decrypted as it starts, and never stored
 
     key = models.UUIDField(default=uuid.uuid4, unique=True)

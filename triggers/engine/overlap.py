@@ -16,6 +16,7 @@ from core.db.subqueries import Among
 from jobs import actions
 from jobs.create import lock_processes
 from jobs.eligibility import open_jobs
+from jobs.models import Job
 from tenants import alerts
 from tenants.access.actor import Actor
 from triggers.models import Overlap, Run, Trigger
@@ -55,7 +56,7 @@ def _why_skipped(trigger: Trigger, running: list[int]) -> str:
 
 def _stop(trigger: Trigger, run_ids: list[int], now: datetime) -> None:
     its_jobs = open_jobs().filter(trigger_id=trigger.pk, trigger_run_id__in=run_ids)
-    jobs = list(locking.locked(its_jobs).defer("input_arguments", "output_arguments").order_by("pk"))
+    jobs = list(locking.locked(its_jobs).defer(*Job.ARGUMENTS).order_by("pk"))
     actor = Actor.system(trigger.folder.tenant).because(_("The next run of its trigger replaces it."))
     actions.stop_locked_jobs(actor, jobs, trigger.stop_strategy)
     message = _("Run #%(run)d of %(trigger)s had not ended, and is stopped for the next one.")
