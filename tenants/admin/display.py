@@ -76,7 +76,7 @@ def link_button(url: str, label: object, *, tone: str = "") -> SafeString:
 def post_button(
     url: str, label: object, *, tone: str = "", confirm: object = "", about: object = ""
 ) -> SafeString:
-    """It submits the page's one empty form, so it may stand inside another form, as in a list's row."""
+    """A button that posts to `url` through the page's empty form, so it may stand inside another form."""
     optional = {"data-confirm": confirm, "aria-label": about and f"{label}: {about}"}
     return format_html(
         '<button type="submit" form="post-form" formaction="{}" class="btn {}"{}>{}</button>',

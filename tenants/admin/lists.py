@@ -23,6 +23,7 @@ COUNTED_AHEAD = 10_000
 
 
 def count_up_to(rows: Any, cap: int = 0) -> int:
+    """Counting stops at `cap`, or else at COUNTED_AHEAD."""
     return rows.order_by().values("pk")[: cap or COUNTED_AHEAD].count()
 
 
@@ -155,7 +156,7 @@ class ListAdmin(ModelAdmin):
 
 
 def _filters_in_force(page: Any) -> list[dict[str, Any]]:
-    """Each with its title, what is chosen, and the address of the list without it."""
+    """The filters in use, each with its title, its choice, and the address of the list without it."""
     return [
         {"title": spec.title, "chosen": choice["display"], "without": without}
         for spec in page.filter_specs

@@ -1,4 +1,4 @@
-"""Where triggers and calendars meet. The calendars' pages reach these by URL name."""
+"""Runs by date, and the parts about triggers that the calendars' pages load by URL name."""
 
 from typing import Any
 

@@ -46,7 +46,7 @@ def chart(title: Any, seconds: Sequence[float], series: Sequence[Sequence[int]])
 
 
 def duration(seconds: float | None) -> str:
-    """In its two largest units."""
+    """A duration in words, in its two largest units."""
     if seconds is None:
         return NOTHING
     if seconds < 60:

@@ -15,7 +15,8 @@ def report(request: HttpRequest, firing: Firing) -> None:
         messages.success(request, f"{firing.trigger}: {firing.reason}")
         return
     if not firing.jobs_created:
-        messages.warning(request, nothing_started(firing))
+        said = _("“%(trigger)s” started nothing: %(why)s")
+        messages.warning(request, said % {"trigger": firing.trigger, "why": firing.reason})
         return
     jobs = f"{reverse('admin:jobs_job_changelist')}?trigger_id={firing.trigger_id}"
     if firing.jobs_created == 1:
@@ -23,7 +24,3 @@ def report(request: HttpRequest, firing: Firing) -> None:
     link = ngettext("Open the job", "Open the jobs", firing.jobs_created)
     sentence = '{}: {} <a class="underline" href="{}">{}</a>'
     messages.success(request, format_html(sentence, firing.trigger, firing.reason, jobs, link))
-
-
-def nothing_started(firing: Firing) -> str:
-    return _("“%(trigger)s” started nothing: %(why)s") % {"trigger": firing.trigger, "why": firing.reason}

@@ -64,7 +64,7 @@ def number_checkboxes(label: Any, choices: Iterable[tuple[int, Any]]) -> forms.T
 
 
 def date_in(query: QueryDict, name: str) -> date | None:
-    """None unless the address has a date there on which something can run."""
+    """The date in a parameter of the address. None if it is missing, no date, or outside cron's years."""
     with suppress(ValueError):
         if YEAR.low <= (day := date.fromisoformat(query.get(name, ""))).year <= YEAR.high:
             return day

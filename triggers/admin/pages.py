@@ -1,19 +1,17 @@
-"""What the Triggers page and a trigger's own page show."""
+"""What a trigger's own page shows, and the page of its runs that did not start."""
 
 from collections.abc import Iterable
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.db.models import Count, QuerySet
+from django.db.models import QuerySet
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
-from tenants import clock
 from tenants.access.actor import Actor
 from tenants.access.rights import Right
 from tenants.admin.lists import CappedPaginator
-from tenants.admin.workspace import Workspace
 from triggers import kinds
 from triggers.admin import trends
 from triggers.admin.firings import lines
@@ -29,31 +27,10 @@ OCCURRENCES_PER_PAGE = 50
 
 
 def before_disabling(actor: Actor, triggers: Iterable[Trigger]) -> dict[int, str]:
-    """By id, the question to ask first, for those that need one."""
-    said = followers.warnings_about(actor, [trigger for trigger in triggers if trigger.enabled])
+    """The question to ask before disabling, by id, for the triggers that others follow."""
+    enabled = [trigger for trigger in triggers if trigger.enabled]
+    said = followers.warnings_about(actor, enabled) if enabled else {}
     return {pk: _("%s Disable it?") % warning for pk, warning in said.items()}
-
-
-def tabs(triggers: QuerySet[Trigger]) -> dict[str, Any]:
-    """How many triggers there are, in all and of each kind."""
-    counts = dict(triggers.order_by().values_list("kind").annotate(Count("pk")))
-    return {
-        "total": sum(counts.values()),
-        "kinds": [(kind, counts.get(kind.name, 0)) for kind in kinds.every()],
-    }
-
-
-def pausable(workspace: Workspace) -> dict[str, Any]:
-    """What Pause all offers. Nothing while the whole tenant is paused."""
-    actor = workspace.actor
-    if actor.tenant.paused:
-        return {}
-    folders = [
-        folder for folder in workspace.folders if actor.can(Right.OPERATE, folder) and not folder.paused
-    ]
-    tenant = actor.tenant if actor.can(Right.OPERATE, actor.tenant) else None
-    earliest_end = clock.now() + timedelta(minutes=1)
-    return {"tenant": tenant, "folders": folders, "earliest_end": earliest_end} if tenant or folders else {}
 
 
 def detail(actor: Actor, trigger: Trigger, now: datetime, query: QueryDict) -> dict[str, Any]:

@@ -63,7 +63,7 @@ class StateFilter(admin.SimpleListFilter):
 
 
 class DayFilter(admin.SimpleListFilter):
-    """It offers the past week. The form above the list chooses any other day."""
+    """The list of days offers the past week. The form above the list chooses any other day."""
 
     title = _("day")
     parameter_name = "day"
@@ -136,6 +136,8 @@ class RunAdmin(ShowingAdmin):
         folders = require_workspace(request).narrow(actor_of(request).visible(Folder.objects.all()))
         dates = {name: date_in(request.GET, name) for name in ("date_from", "date_to")}
         page = partial(self.render, request, "triggers/runs/report.html", title=_("Report on runs"))
+        if any(request.GET.get(name) and not day for name, day in dates.items()):
+            return page(report=dates, problem=_("Give dates from 1970 to 2099."))
         try:
             made = punctuality.report(actor_of(request), list(folders), **dates)
         except ValidationError as refusal:
@@ -226,7 +228,7 @@ def chain_url(run: Run) -> str:
 
 
 def buttons_of(run: Run, *, with_again: bool = False, query: str = "") -> list[str]:
-    """For someone who may operate it."""
+    """The buttons that apply to a run. The caller checks that the user may operate it."""
     failed, repeatable = run.state == RunState.FAILED, not again.why_not(run)
     offered = (
         ("restart", _("Restart"), failed and repeatable),

@@ -7,8 +7,6 @@ from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import PermissionDenied, ValidationError
-from django.db.models import F, QuerySet
-from django.db.models.functions import Lower
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -26,25 +24,15 @@ from tenants.admin.routes import PAGE, by_id, route
 from tenants.admin.saving import EditorAdmin
 from tenants.admin.workspace import actor_of, require_workspace
 from tenants.models import Folder, Tenant
-from triggers import control, kinds
-from triggers.admin import chain_page, feedback, pages, rows, simulator
+from triggers import control
+from triggers.admin import chain_page, feedback, pages, simulator
 from triggers.admin.fields import WallClockField
-from triggers.admin.filters import CalendarFilter, ProcessFilter, StateFilter
+from triggers.admin.listing import page as list_page
+from triggers.admin.listing.filters import CalendarFilter, ProcessFilter, StateFilter
 from triggers.admin.week import week
 from triggers.models import Firing, Kind, Outcome, Trigger
 from triggers.reports import calendar_links, followers
 from triggers.schedule.wall_clock import at_local
-
-
-class TriggerList(ChangeList):
-    def get_ordering(self, request: HttpRequest, queryset: QuerySet[Trigger]) -> list[Any]:
-        # The page draws its own columns, so Django's sorting by column number does not apply.
-        by_next_run = [F("next_run_at").asc(nulls_last=True)] if request.GET.get("o") == "next" else []
-        return [*by_next_run, Lower("name"), "pk"]
-
-    def get_results(self, request: HttpRequest) -> None:
-        super().get_results(request)
-        self.result_list = rows.for_the_list(self.result_list)
 
 
 def _why_not_enabled(trigger: Trigger) -> Any:
@@ -73,18 +61,13 @@ class TriggerAdmin(EditorAdmin):
     )
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
-        return TriggerList
+        return list_page.TriggerList
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         response = super().changelist_view(request, extra_context)
         context = getattr(response, "context_data", {})  # a bulk action answers with a redirect
         if changelist := context.get("cl"):
-            context |= {
-                "rows": rows.rows(require_workspace(request), list(changelist.result_list)),
-                **pages.tabs(changelist.root_queryset),
-                "addable": [kind for kind in kinds.every() if actor_of(request).has_anywhere(kind.add_right)],
-                "pausable": pages.pausable(require_workspace(request)),
-            }
+            context |= list_page.context(require_workspace(request), changelist)
         return response
 
     def has_outgrown(self, selection: bulk.Selection) -> bool:

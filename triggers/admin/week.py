@@ -55,7 +55,7 @@ def week(actor: Actor, triggers: QuerySet[Trigger], query: QueryDict) -> dict[st
 
 
 def _note_followers(triggers: list[Any], actor: Actor) -> None:
-    """Give each the steps that its success leads to, in order. None is one that the reader may not see."""
+    """Set each trigger's `then`: the steps that its success leads to, with None for a hidden one."""
     graph = Graph.around({trigger.pk for trigger in triggers})
     steps = Trigger.objects.filter(Among("pk", graph.upstreams.keys()), enabled=True).select_related("folder")
     steps = steps.exclude(after_settings__when="failed").only("name", "folder")

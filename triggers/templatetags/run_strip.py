@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from html import escape
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from django import template
@@ -14,7 +15,6 @@ from triggers.models import Run, RunState
 
 register = template.Library()
 
-COLUMNS = ("pk", "trigger_id", "state", "due_at")  # all that a strip reads of its runs
 SIGNS: dict[str, str] = {RunState.SUCCEEDED: "✓", RunState.FAILED: "✕"}
 
 
@@ -25,13 +25,14 @@ class Strips:
         self.title, self.address = escape(_("Last runs")), addresses_of("triggers_run_change")
         self.states = {state.value: (str(state.label), tone_of(state)) for state in RunState}
 
-    def of(self, runs: Sequence[Run], zone: ZoneInfo) -> str:
+    def of(self, runs: Sequence[Any], zone: ZoneInfo) -> str:
+        """It reads only `pk`, `state` and `due_at` of each run."""
         if not runs:
             return ""
         links = "".join(self._link(run, zone) for run in runs)
         return mark_safe(f'<div class="strip" role="group" aria-label="{self.title}">{links}</div>')
 
-    def _link(self, run: Run, zone: ZoneInfo) -> str:
+    def _link(self, run: Any, zone: ZoneInfo) -> str:
         state, tone = self.states[run.state]
         label, url = escape(f"{state}: {spell(run.due_at, zone)}"), escape(self.address(run.pk))
         sign = SIGNS.get(run.state, "…")

@@ -111,11 +111,10 @@ def trigger_state(trigger: Trigger) -> str:
 
 @register.filter
 def outcome_badge(firing: Any) -> str:
-    return _outcome_badge(firing.outcome)
+    return badge_of_outcome(firing.outcome)
 
 
-@cached_by_language
-def _outcome_badge(outcome: str) -> str:
+def badge_of_outcome(outcome: str) -> str:
     tone = next((tone for tone, outcomes in TONES.items() if outcome in outcomes), "plain")
     return badge(dict(Outcome.choices).get(outcome, outcome), tone)
 
@@ -132,13 +131,13 @@ def run_url(run: Run) -> str:
 
 @register.filter
 def short_moment(instant: datetime, zone: ZoneInfo) -> str:
-    """With its weekday and zone. The year and the seconds appear when they say something."""
+    """A time with its weekday and zone. It leaves out the present year, and seconds that are zero."""
     return _short_moment(instant.isoformat(), zone, clock.now().astimezone(zone).year)
 
 
 @cached_by_language
 def _short_moment(instant: str, zone: ZoneInfo, this_year: int) -> str:
-    """It takes text, because two times in a repeated hour can be equal as datetimes."""
+    """The cache's key is text, because two times in a repeated hour are equal as datetimes."""
     local = datetime.fromisoformat(instant).astimezone(zone)
     day = format_date(local, "D j M" if local.year == this_year else "D j M Y")
     time = f"{local:%H:%M:%S}".removesuffix(":00")

@@ -37,7 +37,8 @@ def test_tabs_search_filters_and_order(admin, world):
         assert listed(admin, query) == ["Backlog"]
     for query in (f"?calendar={calendar.pk}", f"?process={late.process_id}"):
         assert listed(admin, query) == ["a late one"]
-    assert "No trigger matches" in admin.get(f"{LIST}?process=x").text
+    for query in ("?process=x", "?state=paused"):
+        assert "No trigger matches" in admin.get(LIST + query).text
 
 
 def test_missed_runs_and_faulted_jobs_need_attention(admin, clock, world):
@@ -49,6 +50,11 @@ def test_missed_runs_and_faulted_jobs_need_attention(admin, clock, world):
     clock.tick()
     assert listed(admin, "?state=attention") == ["Faulted", "Missed"]
     assert "Last job: Faulted" in admin.get(LIST).text
+
+
+def test_the_report_on_runs_exports_no_other_period_for_a_mistyped_date(admin):
+    for dates in ("date_from=0027-01-04", "date_to=soon"):
+        assert "Give dates from 1970 to 2099." in admin.get(f"/admin/triggers/run/report/?{dates}&csv").text
 
 
 def test_start_now_says_what_it_made_or_why_nothing(admin, world):

@@ -12,9 +12,11 @@ from tenants.models import Folder
 from tests.support.browser import signed_in
 from tests.support.time import utc
 from triggers import control
+from triggers.admin.listing import row_data
 from triggers.after.models import AfterTrigger
 from triggers.file.models import FileTrigger
 from triggers.http.models import ApiTrigger
+from triggers.models import Run, Trigger
 from triggers.schedule.describe import describe
 from triggers.templatetags.trigger_tags import from_now, short_moment
 
@@ -44,7 +46,7 @@ def test_rows_of_every_kind_add_no_query_and_their_names_stay_text(clock, world)
         first.firings.update(reason=name)
         with CaptureQueriesContext(connection) as queries:
             page = client.get(LIST).text
-        counts.append(len(queries))
+        counts.append(sum(not query["sql"].startswith("PREPARE") for query in queries))
 
     assert counts[0] == counts[1]
     assert "<img src=x" not in page
@@ -54,6 +56,37 @@ def test_rows_of_every_kind_add_no_query_and_their_names_stay_text(clock, world)
     assert f'href="/admin/triggers/timetrigger/add/?copy={first.pk}"' in page
     assert f'formaction="{LIST}{first.pk}/start/"' in page
     assert str(robot) in page
+
+
+def test_plain_sql_reads_the_rows_as_the_orm_does(clock, world):
+    first, _robot = one_of_each(world, "Plain")
+    stored = list(Trigger.objects.order_by("-pk"))
+    ids = [each.pk for each in stored]
+
+    loaded = row_data.load([*ids, 0], [])  # 0 stands for a trigger that was deleted meanwhile
+
+    for name in ("pk", "cron", *row_data.SHOWN, *row_data.NAMED):
+        assert [getattr(each, name) for each in loaded] == [getattr(each, name) for each in stored]
+    assert [each.pk for each in loaded if each.is_followed] == [first.pk]
+
+
+def test_a_row_has_its_own_last_firing_job_and_five_runs(clock, world):
+    busy, quiet, idle = (world.time_trigger(count_jobs_by="none") for _ in range(3))
+    for minute, trigger in enumerate([quiet, *[busy] * 6]):
+        clock.set(f"2027-01-04 08:1{minute}")
+        control.start_now(world.actor, trigger)
+    for _job in range(2):
+        world.finish(world.take(world.robot()), exit_code=1)
+
+    history = row_data.history_of([busy.pk, quiet.pk, idle.pk])
+
+    assert history.job_states == {busy.pk: "pending", quiet.pk: "faulted"}
+    assert history.firings.keys() == history.runs.keys() == {busy.pk, quiet.pk}
+    for trigger in (busy, quiet):
+        firings = trigger.firings.order_by("pk").values_list("outcome", "reason", "last_at")
+        runs = Run.objects.filter(trigger_id=trigger.pk).order_by("pk").values_list("pk", "state", "due_at")
+        assert history.firings[trigger.pk] == firings.last()
+        assert history.runs[trigger.pk] == list(runs)[-5:]
 
 
 def test_the_question_before_disabling_only_counts_followers_out_of_sight(clock, world):

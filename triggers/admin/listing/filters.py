@@ -1,3 +1,5 @@
+"""The filters above the Triggers page."""
+
 from typing import Any
 
 from django.contrib import admin
@@ -14,7 +16,7 @@ from triggers.models import Firing, Outcome
 TROUBLE = (Outcome.MISSED, Outcome.PENDING_LIMIT, Outcome.NO_ROBOTS, Outcome.BACKING_OFF, Outcome.ERROR)
 
 
-def latest_job_state() -> Subquery:
+def _latest_job_state() -> Subquery:
     # The id comes off an index alone, so that only one of the trigger's jobs is read.
     latest = latest_of_trigger(Job.objects.values("pk"), OuterRef(OuterRef("pk")))
     return Subquery(Job.objects.filter(pk=Subquery(latest)).order_by().values("state"))
@@ -32,9 +34,11 @@ class StateFilter(admin.SimpleListFilter):
         if self.value() == "attention":
             latest = Subquery(latest_of_trigger(Firing.objects.values("outcome"), OuterRef("pk")))
             failing = Q(enabled=True) & (Q(outcome__in=TROUBLE) | Q(job_state=JobState.FAULTED))
-            queryset = queryset.alias(outcome=latest, job_state=latest_job_state())
+            queryset = queryset.alias(outcome=latest, job_state=_latest_job_state())
             return queryset.filter(failing | ~Q(error="") | ~Q(disabled_reason=""))
-        return queryset.filter(enabled=self.value() == "enabled") if self.value() else queryset
+        if self.value() in ("enabled", "disabled"):
+            return queryset.filter(enabled=self.value() == "enabled")
+        return queryset.none() if self.value() else queryset
 
 
 class ProcessFilter(admin.SimpleListFilter):

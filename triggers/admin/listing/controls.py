@@ -17,7 +17,7 @@ ICON = '<span class="material-symbols-outlined" aria-hidden="true">{}</span>'
 
 
 class Controls:
-    """Draws those of one page. All text goes through `escape`, here or in `_named`."""
+    """Draws the controls of one page's rows. All text goes through `escape`, here or in `_named`."""
 
     def __init__(self) -> None:
         self.select, self.start_it = _("Select %(trigger)s"), _("Start “%(trigger)s” now?")

@@ -1,0 +1,1 @@
+"""The Triggers page, which lists the triggers of every kind."""
