@@ -73,7 +73,7 @@ def test_a_new_kind_has_its_pages(bell, clock, world):
     assert not any(words in page for words in ("Scaling rule", "Backlog", "Simulate", "Cron"))
 
     listed = client.get(f"{PAGES}?kind=bell")
-    [trigger] = [row.trigger for row in listed.context["rows"]]
+    [trigger] = [row["trigger"] for row in listed.context["rows"]]
     assert all(words in listed.text for words in ("Add bell trigger", "After 3 rings", "When it rings"))
     assert "When items arrive" not in listed.text
     assert client.get(f"{PAGES}{trigger.pk}/simulate/").status_code == 404

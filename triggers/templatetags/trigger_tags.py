@@ -19,7 +19,7 @@ from core.by_language import cached_by_language
 from core.zones import spell
 from tenants import clock
 from tenants.access.rights import Right
-from tenants.admin.display import badge
+from tenants.admin.display import badge, with_note
 from tenants.admin.workspace import require_workspace
 from tenants.models import Folder, Tenant
 from triggers import kinds
@@ -170,6 +170,14 @@ def _distance(instant: datetime, minutes_ahead: int) -> str:
     if minutes_ahead > 0:
         return _("in %s") % timeuntil(instant, now)
     return _("%s ago") % timesince(instant, now, depth=1)
+
+
+@register.filter
+def next_run(trigger: Trigger) -> str:
+    """The time of a trigger's next run, and how long it is until then."""
+    if (instant := trigger.next_run_at) is None:
+        return _("No more runs")
+    return with_note(short_moment(instant, trigger.timezone), from_now(instant))
 
 
 @register.filter

@@ -18,7 +18,7 @@ def admin(clock, world):
 
 
 def listed(client, query=""):
-    return [row.trigger.name for row in client.get(LIST + query).context["rows"]]
+    return [row["name"] for row in client.get(LIST + query).context["rows"]]
 
 
 def press(client, path, **data):

@@ -1,9 +1,8 @@
 """The rows of the Triggers page. What they share is translated and reversed once for the page."""
 
-from dataclasses import dataclass
 from functools import cache
 from html import escape
-from typing import Any
+from typing import Any, TypedDict
 
 from django.utils import timezone
 from django.utils.html import format_html
@@ -23,9 +22,8 @@ from triggers.models import Trigger
 from triggers.templatetags import run_strip, trigger_tags
 
 
-@dataclass
-class Row:
-    """What the template needs of a trigger, worked out here, where it costs less."""
+class Row(TypedDict):
+    """A dict, because a template finds a key several times faster than an attribute."""
 
     trigger: Trigger
     enabled: bool
