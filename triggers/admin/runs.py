@@ -114,7 +114,7 @@ class RunAdmin(ShowingAdmin):
         return [*buttons, display.link_button(chain_url(obj), _("Chain"))] if links.exists() else buttons
 
     def show(self, request: HttpRequest, run: Run) -> HttpResponse:
-        jobs = list(run.jobs.defer("input_arguments", "output_arguments")[:JOBS_SHOWN])
+        jobs = list(run.jobs.defer(*Job.ARGUMENTS)[:JOBS_SHOWN])
         self.prepare_rows(request, [run])
         return self.render(
             request,

@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import QuerySet
 
 from core.db import bulk, sql
 from jobs.models import Job
@@ -56,11 +56,6 @@ def record(firings: Sequence[Firing], also_by_date: Sequence[Firing] = ()) -> li
     bulk.insert(fresh)
     bulk.update(list(grown.values()), MERGED)
     return rows
-
-
-def latest_firing_id() -> Subquery:
-    """The id of each trigger's latest firing, to annotate a queryset of triggers with."""
-    return Subquery(latest_of_trigger(Firing.objects.values("id"), OuterRef("pk")))
 
 
 def latest_of_trigger(rows: QuerySet[Any, Any], trigger_id: Any) -> QuerySet[Any, Any]:

@@ -18,6 +18,12 @@ NOT_FOR_FIRING = (
     *("scaling", "working_from", "working_until", "stop_at_closing", "declared", "recheck_at"),
     *("back_off_seconds", "back_off_until", "arrived", "alerted_at_maximum", "next_fire_at"),
 )
+# SQL for the parts of the cron expression of a trigger that is called `own`.
+CRON = ", ".join(f'"{part}"' for part in QuartzSchedule.PARTS)
+CRON_JOINS = """
+    LEFT JOIN triggers_quartzschedule quartz ON quartz.crontabschedule_ptr_id = own.crontab_id
+    LEFT JOIN django_celery_beat_crontabschedule crontab ON crontab.id = own.crontab_id
+"""
 
 
 def lock_ids(triggers: QuerySet[Trigger]) -> list[int]:
@@ -47,6 +53,11 @@ def load_one(trigger_id: int) -> Trigger:
     return triggers[0]
 
 
+def cron_in(row: Sequence[Any]) -> str:
+    """The expression in a row that ends with the columns of CRON."""
+    return " ".join(filter(None, row[-len(QuartzSchedule.PARTS) :]))
+
+
 def _attach(triggers: list[Trigger], name: str, query: sql.Query[Any]) -> None:
     """Give a batch one shared instance of each related row."""
     ids = [getattr(trigger, f"{name}_id") for trigger in triggers]
@@ -59,21 +70,19 @@ def _attach(triggers: list[Trigger], name: str, query: sql.Query[Any]) -> None:
 
 def _batch(name: str, columns: sql.Columns[Trigger]) -> sql.Query[Trigger]:
     def with_cron(row: Sequence[Any]) -> Trigger:
-        trigger, parts = columns(row), row[-len(QuartzSchedule.PARTS) :]
-        trigger.cron = " ".join(filter(None, parts))
+        trigger = columns(row)
+        trigger.cron = cron_in(row)
         return trigger
 
     text = f"""
-        SELECT {columns}, {_CRON} FROM {_WITH_PROCESS}
-        LEFT JOIN triggers_quartzschedule quartz ON quartz.crontabschedule_ptr_id = own.crontab_id
-        LEFT JOIN django_celery_beat_crontabschedule crontab ON crontab.id = own.crontab_id
+        SELECT {columns}, {CRON} FROM {_WITH_PROCESS}
+        {CRON_JOINS}
         WHERE own.id {sql.among(":ids")} ORDER BY own.id
     """
     return sql.Query(name, text, with_cron)
 
 
 _WITH_PROCESS = "triggers_trigger own LEFT JOIN jobs_process process ON process.id = own.process_id"
-_CRON = ", ".join(f'"{part}"' for part in QuartzSchedule.PARTS)
 _PROCESS = sql.Columns(Process, "process")
 _ORDERED = sql.Columns(
     Process, "process", only=("folder", "name", "environment", "priority", "input_arguments")

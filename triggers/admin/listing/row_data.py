@@ -17,7 +17,8 @@ from jobs.models import Account, Machine, Process, Robot
 from queues.models import Queue
 from tenants.models import Folder
 from triggers import kinds
-from triggers.models import QuartzSchedule, Target, Trigger
+from triggers.engine import loading
+from triggers.models import Target, Trigger
 
 RUNS_IN_A_ROW = 5
 # The other columns are deferred: each costs a query for every row that reads it.
@@ -92,8 +93,7 @@ def _fetch_related(triggers: list[Trigger]) -> None:
 
 def _trigger(row: Sequence[Any]) -> Trigger:
     trigger: Any = _TRIGGER(row)
-    *cron, is_followed = row[-len(QuartzSchedule.PARTS) - 1 :]
-    trigger.cron, trigger.is_followed = " ".join(filter(None, cron)), bool(is_followed)
+    trigger.cron, trigger.is_followed = loading.cron_in(row[:-1]), bool(row[-1])
     return trigger
 
 
@@ -109,17 +109,16 @@ def _latest(table: str, columns: str, count: int = 1) -> sql.Query[Any]:
 
 _NAMES: dict[str, Any] = {link: sql.Columns(model, link, only=["name"]) for link, model in NAMED.items()}
 _TRIGGER = sql.Columns(Trigger, "own", only=SHOWN, **_NAMES)
-_CRON = ", ".join(f'"{part}"' for part in QuartzSchedule.PARTS)
 _JOINS = " ".join(
     f"LEFT JOIN {model._meta.db_table} {link} ON {link}.id = own.{link}_id" for link, model in NAMED.items()
 )
 
 _triggers = sql.Query(
     "listed_triggers",
-    f"""SELECT {_TRIGGER}, {_CRON}, EXISTS (SELECT 1 FROM triggers_trigger_after WHERE to_trigger_id = own.id)
+    f"""SELECT {_TRIGGER}, {loading.CRON},
+        EXISTS (SELECT 1 FROM triggers_trigger_after WHERE to_trigger_id = own.id)
     FROM triggers_trigger own {_JOINS}
-    LEFT JOIN triggers_quartzschedule quartz ON quartz.crontabschedule_ptr_id = own.crontab_id
-    LEFT JOIN django_celery_beat_crontabschedule crontab ON crontab.id = own.crontab_id
+    {loading.CRON_JOINS}
     WHERE own.id {sql.among(":ids")}""",
     _trigger,
 )
