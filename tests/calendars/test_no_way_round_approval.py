@@ -14,10 +14,10 @@ from calendars.models import Calendar, CalendarDay, CalendarRequest
 from tests.support.browser import signed_in
 from tests.support.routes import FormValues, all_routes
 from triggers.after.models import AfterTrigger
-from triggers.engine.calendar_causes import SETTINGS
 from triggers.file.models import FileTrigger
 from triggers.http.models import ApiTrigger
 from triggers.models import Trigger
+from triggers.models.trigger import WORKING_DAY_FIELDS
 
 DAY = "2027-01-01"  # the one that a route's address names
 NEW_DAYS = {"put": [{"date": "2027-03-03"}]}
@@ -52,7 +52,7 @@ def state_of(calendars):
         sorted(
             CalendarDay.objects.filter(calendar__in=ids).values_list("calendar", "date", "name", "worked")
         ),
-        {pk: rest for pk, *rest in Trigger.objects.values_list("pk", "timezone", *SETTINGS)},
+        {pk: rest for pk, *rest in Trigger.objects.values_list("pk", "timezone", *WORKING_DAY_FIELDS)},
     )
 
 
@@ -74,7 +74,7 @@ def variations(other):
         "on_non_working_day": "next",
         "working_day_of_month": 2,
     }
-    assert ours.keys() == {*CalendarEditor.fields, *SETTINGS}
+    assert ours.keys() == {*CalendarEditor.fields, *WORKING_DAY_FIELDS}
     theirs = {"Name": "Renamed", "ExcludedDates": ["2027-03-03"], "CalendarId": other.pk}
     return [{name: value} for name, value in (ours | theirs).items()]
 
