@@ -6,7 +6,7 @@ from tenants import tenancy
 from tenants.models import DEFAULT_TENANT, Tenant
 from tests.support import selection
 from tests.support.browser import browse, chromium, site_url  # noqa: F401 - fixtures
-from tests.support.database import db, django_db_setup, module_db, postgres  # noqa: F401 - fixtures
+from tests.support.database import db, django_db_setup, first_rows, module_db, postgres  # noqa: F401 - fixtures
 from tests.support.server import new_server, server, shared_server  # noqa: F401 - fixtures
 from tests.support.time import Clock
 from tests.support.world import World
@@ -25,7 +25,6 @@ def pytest_collection_modifyitems(config, items):
 def pytest_collection_finish():
     """What has been imported by now stays to the end, so the garbage collector need not look at it again."""
     gc.freeze()
-    gc.set_threshold(20_000)
 
 
 @pytest.fixture

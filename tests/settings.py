@@ -1,4 +1,5 @@
 import atexit
+import gc
 import os
 import shutil
 import sys
@@ -7,6 +8,8 @@ import tempfile
 # Without cached bytecode, every run would compile the product and the tests afresh.
 sys.dont_write_bytecode = False
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+gc.set_threshold(20_000)  # as the `orchestrator` command does, and before Django and the tests are imported
 
 _home = tempfile.mkdtemp(prefix="orchestrator-tests-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)

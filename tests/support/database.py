@@ -1,5 +1,7 @@
 """Tests commit for real, since evaluation happens after commit. The tables are emptied after each."""
 
+from functools import cache
+
 import pytest
 from django.apps import apps
 from django.conf import settings
@@ -18,7 +20,7 @@ KEPT = {"django_migrations", "django_content_type", "auth_permission"}
 
 @pytest.fixture(scope="session")
 def postgres():
-    with Postgres() as server:
+    with Postgres(jit=False) as server:
         yield server
 
 
@@ -38,31 +40,63 @@ def django_db_setup(request, django_test_environment, django_db_blocker):
         connection.close_pool()
 
 
+@pytest.fixture(scope="session")
+def first_rows(django_db_setup):
+    """By table, the columns and rows of a new tenant. Putting them back is far quicker than making one."""
+    with transaction.atomic():
+        _empty_tables()
+        tenancy.create_tenant(DEFAULT_TENANT)
+    found = {}
+    with connection.cursor() as cursor:
+        for table in _tables():
+            cursor.execute(f"SELECT * FROM {table}")
+            if rows := cursor.fetchall():
+                found[table] = [column[0] for column in cursor.description], rows
+    return found
+
+
 @pytest.fixture
-def db(django_db_setup):
+def db(first_rows):
     yield
-    reset_database()
+    _reset_to(first_rows)
 
 
 @pytest.fixture(scope="module")
-def module_db(django_db_setup):
+def module_db(first_rows):
     """For a module whose tests share their rows."""
     yield
-    reset_database()
+    _reset_to(first_rows)
 
 
 @transaction.atomic
-def reset_database():
-    guarded = [model._meta.db_table for model in apps.get_models() if getattr(model, "append_only", False)]
+def _reset_to(first_rows):
+    _empty_tables()
     with connection.cursor() as cursor:
-        for table in guarded:
-            if connection.vendor == "postgresql":
-                cursor.execute(f"DROP TRIGGER append_only ON {table}")
-            else:
-                cursor.execute(f"DROP TRIGGER {table}_no_delete")
-        # SQLite's text index follows the entries by itself, and deleting items adds to the backlog.
-        tables = {each for each in connection.introspection.table_names() if not each.startswith(FTS)}
-        for table in [*tables - KEPT, BACKLOG]:
-            cursor.execute(f"DELETE FROM {table}")
+        for table, (columns, rows) in first_rows.items():
+            names, places = ", ".join(map(connection.ops.quote_name, columns)), ", ".join(["%s"] * len(columns))
+            for row in rows:
+                cursor.execute(f"INSERT INTO {table} ({names}) VALUES ({places})", row)
+
+
+def _empty_tables():
+    """Call it in a transaction. It gets past the guards of the audit log, and leaves them in place."""
+    # Deleting items adds to the backlog of SQLite's text index, so that comes last.
+    deletions = [f"DELETE FROM {table}" for table in [*_tables(), BACKLOG]]
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            # No trigger fires for a replica. Dropping the guards would make every session plan anew.
+            role = "SET LOCAL session_replication_role"
+            cursor.execute("; ".join([f"{role} = replica", *deletions, f"{role} = origin"]))
+            return
+        for model in apps.get_models():
+            if getattr(model, "append_only", False):
+                cursor.execute(f"DROP TRIGGER {model._meta.db_table}_no_delete")
+        for deletion in deletions:
+            cursor.execute(deletion)
     append_only.install_guards()
-    tenancy.create_tenant(DEFAULT_TENANT)
+
+
+@cache
+def _tables():
+    """SQLite's text index follows its entries by itself."""
+    return [name for name in connection.introspection.table_names() if name not in KEPT and not name.startswith(FTS)]

@@ -53,10 +53,10 @@ def wait_for(condition, seconds=60):
 
 
 class Postgres:
-    def __init__(self, *, fsync=False):
+    def __init__(self, *, fsync=False, jit=True):
         self.bin = Path(need("initdb", sorted(Path("/usr/lib/postgresql").glob("*/bin")))).resolve().parent
         self.folder = Path(tempfile.mkdtemp(prefix="orchestrator-postgres-"))
-        self.port, self.fsync = free_port(), fsync
+        self.port, self.fsync, self.jit = free_port(), fsync, jit
         self.user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
         if self.user:
             shutil.chown(self.folder, self.user)
@@ -72,6 +72,7 @@ class Postgres:
 
     def start(self):
         options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c fsync={self.fsync} -c max_connections=300"
+        options += f" -c jit={self.jit}"
         options += " -c track_commit_timestamp=on"  # benchmarks ask when a row was stored
         self.run("pg_ctl", "-D", "data", "-l", "log", "-o", options, "-w", "start")
 
