@@ -152,6 +152,15 @@ def test_a_password_and_a_session_work(facts):
         assert Client().post("/admin/login/", facts["sign_in"]).status_code == 302
 
 
+def test_an_open_session_is_listed(facts):
+    browser = Client()
+    browser.cookies[settings.SESSION_COOKIE_NAME] = facts["session"]
+
+    page = browser.get("/admin/tenants/usersession/")
+
+    assert "This session" in page.text and "Not recorded" in page.text
+
+
 def test_a_request_that_is_repeated_across_the_upgrade_is_done_once(facts):
     items = QueueItem.objects.count()
 

@@ -73,7 +73,10 @@ def _reset_to(first_rows):
     _empty_tables()
     with connection.cursor() as cursor:
         for table, (columns, rows) in first_rows.items():
-            names, places = ", ".join(map(connection.ops.quote_name, columns)), ", ".join(["%s"] * len(columns))
+            names, places = (
+                ", ".join(map(connection.ops.quote_name, columns)),
+                ", ".join(["%s"] * len(columns)),
+            )
             for row in rows:
                 cursor.execute(f"INSERT INTO {table} ({names}) VALUES ({places})", row)
 
@@ -99,4 +102,8 @@ def _empty_tables():
 @cache
 def _tables():
     """SQLite's text index follows its entries by itself."""
-    return [name for name in connection.introspection.table_names() if name not in KEPT and not name.startswith(FTS)]
+    return [
+        name
+        for name in connection.introspection.table_names()
+        if name not in KEPT and not name.startswith(FTS)
+    ]

@@ -177,13 +177,16 @@ class MigratedServer(Server):
     postgres = None  # the suite's PostgreSQL, when the database is there
 
     def start(self):
+        self.fill_database()
+        return super().start()
+
+    def fill_database(self):
         url, file = self.env.get("DATABASE_URL"), self.home / "orchestrator.sqlite3"
         if not url and not file.exists():
             self.home.mkdir(mode=0o700, exist_ok=True)
             migrated.copy_sqlite(file)
         elif self.postgres and not self.postgres.has_tables(url):
             migrated.load_postgresql(self.postgres, url)
-        return super().start()
 
 
 def agent(url, key, account, hostname, folder):

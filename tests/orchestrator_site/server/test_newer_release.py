@@ -10,7 +10,7 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from orchestrator_site.server import database, production
 from tests.support.programs import free_port, wait_for
-from tests.support.server import BIN, Program, Server, new_database_url
+from tests.support.server import BIN, MigratedServer, Program, Server, new_database_url
 
 ADVICE = "install that release, or restore a backup from before the upgrade"
 MIGRATE_FURTHER = """
@@ -47,10 +47,13 @@ def test_a_developer_can_prune_a_deleted_migration(db):
 def newer(request, tmp_path_factory):
     """An installation that is not running. Nothing listens at its broker's address."""
     variables = {"CELERY_BROKER_URL": f"redis://127.0.0.1:{free_port()}/0"}
+    postgres = None
     if url := new_database_url(request):
-        programs = request.getfixturevalue("postgres").bin
-        variables |= {"DATABASE_URL": url, "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
-    installation = Server(tmp_path_factory.mktemp("newer"), **variables)
+        postgres = request.getfixturevalue("postgres")
+        variables |= {"DATABASE_URL": url, "PATH": f"{postgres.bin}{os.pathsep}{os.environ['PATH']}"}
+    installation = MigratedServer(tmp_path_factory.mktemp("newer"), **variables)
+    installation.postgres = postgres
+    installation.fill_database()
     migrated = installation.run("shell", "--no-imports", "--command", MIGRATE_FURTHER)
     assert migrated.returncode == 0, migrated.stderr
     return installation

@@ -7,14 +7,14 @@ import psycopg
 import pytest
 
 from tests.support.programs import wait_for
-from tests.support.server import Server, new_database_url
+from tests.support.server import MigratedServer
 
 PUBLIC = {"Host": "orchestrator.example", "X-Forwarded-Proto": "https"}
 
 
 @pytest.fixture(scope="module")
 def installation(tmp_path_factory):
-    return Server(
+    return MigratedServer(
         tmp_path_factory.mktemp("tls"),
         ORCHESTRATOR_PUBLIC_URL="https://orchestrator.example",
         ORCHESTRATOR_LOG_FORMAT="json",
@@ -39,6 +39,7 @@ def test_an_answer_to_head_leaves_the_connection_usable(server):
 
 
 def start_web(start_service, installation):
+    installation.fill_database()
     assert installation.run("migrate", "--skip-checks").returncode == 0
     return start_service(installation, "web")
 
@@ -63,8 +64,9 @@ def test_web_behind_a_proxy_insists_on_tls_logs_json_and_stops_cleanly(start_ser
 
 @pytest.mark.slow
 @pytest.mark.only_on("postgresql")  # SQLite has no pool
-def test_a_pool_full_of_dead_connections_fails_nobody(request, start_service, tmp_path):
-    installation = Server(tmp_path, DATABASE_URL=(url := new_database_url(request)))
+def test_a_pool_full_of_dead_connections_fails_nobody(new_server, start_service):
+    installation = new_server()
+    url = installation.env["DATABASE_URL"]
     web = start_web(start_service, installation)
     sessions = "FROM pg_stat_activity WHERE datname = current_database()"
     last_beat = "SELECT at FROM tenants_heartbeat"

@@ -1,5 +1,8 @@
 """What the owner of the test database could do to it, and short ways to look at the result."""
 
+import io
+
+from django.core.management import CommandError, call_command
 from django.db import connection, transaction
 
 from core.db import append_only
@@ -45,3 +48,12 @@ def problems(api, **query):
         answer = api.get(answer["next"]).json()
     assert answer["intact"] == (not answer["problems"])
     return [(each["kind"], each["entry"]) for each in answer["problems"]]
+
+
+def verify(*arguments):
+    """What the command prints, and its error if it fails."""
+    try:
+        call_command("verify_audit", *arguments, stdout=(said := io.StringIO()))
+    except CommandError as error:
+        return said.getvalue(), str(error)
+    return said.getvalue(), None

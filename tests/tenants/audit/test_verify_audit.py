@@ -1,29 +1,15 @@
-"""The command, also after an upgrade, a restore and a change of the secret key."""
+"""The command, also after a restore and a change of the secret key."""
 
-import io
 import os
 import pty
 import subprocess
 
 import pytest
-from django.core.management import CommandError, call_command
-from django.db import connection
 
 from tenants.audit import chain
 from tenants.models import AuditEntry
-from tests.released.installations import Installation
-from tests.released.release import RELEASES
 from tests.support.server import BIN
-from tests.tenants.audit.tampering import DATES, ENTRIES, LINKS, VERIFY, copy_of, problems, tamper, write
-
-
-def verify(*arguments):
-    """What it prints, and its error if it fails."""
-    try:
-        call_command("verify_audit", *arguments, stdout=(said := io.StringIO()))
-    except CommandError as error:
-        return said.getvalue(), str(error)
-    return said.getvalue(), None
+from tests.tenants.audit.tampering import ENTRIES, LINKS, VERIFY, copy_of, problems, tamper, verify, write
 
 
 def test_it_checks_every_tenant_and_names_the_first_entry(world, other_world):
@@ -65,20 +51,6 @@ def test_accepting_takes_in_an_unsealed_entry_and_mends_no_altered_one(world, ap
     assert verify("--accept=Written by a process with another key")[1]
     assert problems(api) == [("altered", pk)]
     assert AuditEntry.objects.get(action="accept_chain").after["entries_adopted"] == [-5]
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("release", RELEASES, ids=str)
-def test_a_releases_entries_are_in_the_chain_after_the_upgrade(request, release, django_db_setup, tmp_path):
-    installation = Installation(request, tmp_path).create()
-    with installation.unpack(release.folder / connection.vendor / "backup.zip").in_use():
-        call_command("migrate", verbosity=0, skip_checks=True)
-        said, error = verify("--tenant=Default")
-        assert error is None
-        assert f"intact. {AuditEntry.objects.filter(tenant__name='Default').count()} entries" in said
-        assert verify()[1] is None
-        tamper(f"UPDATE {DATES} SET name = 'x'")
-        assert "was altered" in verify()[0]
 
 
 @pytest.mark.slow
