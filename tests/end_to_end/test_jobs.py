@@ -91,6 +91,7 @@ def test_a_wrong_machine_key_gives_one_sentence(fleet):
 
 
 @pytest.mark.slow
+@pytest.mark.only_on("sqlite")  # no request gets as far as the database
 def test_an_agent_that_asks_a_plain_port_for_https_says_so_even_if_the_server_starts_later(
     new_server, tmp_path
 ):

@@ -25,6 +25,7 @@ pathlib.Path("scratch").touch()
 
 
 @pytest.mark.slow
+@pytest.mark.only_on("sqlite")  # installing is the same for every database
 def test_a_robot_from_the_agents_wheel_alone_runs_a_package_and_builds_it_once(fleet, tmp_path):
     programs = install_wheel_of(ROOT / "orchestrator_robot", tmp_path)
     assert subprocess.run([programs / "python", "-I", "-c", "import django"], capture_output=True).returncode
@@ -51,6 +52,7 @@ def test_a_robot_from_the_agents_wheel_alone_runs_a_package_and_builds_it_once(f
 
 
 @pytest.mark.slow
+@pytest.mark.only_on("sqlite")  # installing is the same for every database
 def test_a_failed_install_names_its_cause_and_leaves_the_earlier_version_working(fleet, tmp_path):
     fleet.robot()
     process = fleet.published(write_package(tmp_path, name="fragile"), "fragile")

@@ -12,6 +12,7 @@ pytestmark = pytest.mark.slow
 UNTIL_STOPPED = "print(os.getpid(), 'working')\nwhile not job.stop_requested: time.sleep(0.05)"
 
 
+@pytest.mark.only_on("sqlite")  # the server's part is tested on both, in tests/jobs/robots
 def test_a_robot_whose_working_folder_is_gone_takes_no_job_until_it_is_back(fleet, tmp_path, monkeypatch):
     (folder := tmp_path / "work").mkdir()
     with monkeypatch.context() as patch:

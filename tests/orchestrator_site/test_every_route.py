@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, replace
+from functools import cache
 from types import SimpleNamespace
 
 import pytest
@@ -118,7 +119,7 @@ def scene(module_db):
     editing.create(home.actor, RoleAssignment, user=user, role="auditor", folder=aside)
     two_roles = Visitor("operator and auditor", signed_in(user), home.api(user), {ABROAD, data_of(ASIDE)})
     named = {"administrator": visitors[0], "two_roles": two_roles, "stranger": visitors[-1]}
-    return SimpleNamespace(rows=rows, visitors=visitors, home=home, **named)
+    return SimpleNamespace(rows=rows, visitors=visitors, home=home, strangers_statuses={}, **named)
 
 
 def visitor(name, world, role, barred_from, folder=None, read_only=False):
@@ -268,9 +269,16 @@ def walk_with(scene, token, barred_from, read_only):
             assert changed == [] or not (refused or read_only), f"{method} {url} changes something"
             if refused:
                 closed.add(f"{method} {route}")
-            elif response.status_code != scene.stranger.send(route, method, url)[0].status_code:
+            elif response.status_code != status_for_a_stranger(scene, route, method, url):
                 opened.add(f"{method} {route}")
     return opened, closed
+
+
+def status_for_a_stranger(scene, route, method, url):
+    """Every walk compares with it, so it is asked for once."""
+    if (method, url) not in scene.strangers_statuses:
+        scene.strangers_statuses[method, url] = scene.stranger.send(route, method, url)[0].status_code
+    return scene.strangers_statuses[method, url]
 
 
 def visits(scene, route):
@@ -335,6 +343,7 @@ def valid_values(scene, route, url, place=HOME):
     return values | {name: "Renamed" for name in ("name", "Name", "username") if name in values}
 
 
+@cache
 def relations():
     return [
         (model, field)

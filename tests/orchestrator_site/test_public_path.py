@@ -92,6 +92,7 @@ def under_a_path(settings):
 
 
 @pytest.mark.slow
+@pytest.mark.only_on("sqlite")  # links do not depend on the database
 def test_every_page_links_and_redirects_under_the_public_path(world, under_a_path):
     rows, client = furnish(world, world.folder, "Here"), signed_in(world.user("administrator"))
     pages = [route for route in all_routes() if route.in_admin]

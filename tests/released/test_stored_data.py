@@ -28,6 +28,8 @@ from tests.support.world import api_with
 from triggers import control
 from triggers.models import QueueTrigger, Reminder, Trigger
 
+pytestmark = pytest.mark.slow  # the upgrade alone takes many seconds
+
 # A migration that moves or rewrites released values on purpose names each "table.column" here, with
 # the test that shows what became of them.
 MIGRATED_ON_PURPOSE = {}
@@ -169,7 +171,7 @@ def test_a_request_that_is_repeated_across_the_upgrade_is_done_once(facts):
     assert (again.json()["id"], QueueItem.objects.count()) == (facts["remembered"]["item"], items)
 
 
-@pytest.mark.parametrize("part", ["/api/v1/", pytest.param("/admin/", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("part", ["/api/v1/", "/admin/"])
 def test_every_list_opens(facts, part):
     client = Client(headers={"Authorization": f"Bearer {facts['token']}"})
     client.cookies[settings.SESSION_COOKIE_NAME] = facts["session"]
@@ -218,7 +220,6 @@ def test_its_yaml_sets_up_a_new_installation(upgrade, world, clock):
     assert second.getvalue() == "No changes.\n"
 
 
-@pytest.mark.slow
 def test_its_backup_restores(request, upgrade, clock, tmp_path, monkeypatch):
     clock.set(upgrade.facts["stopped_at"])
     empty = Installation(request, tmp_path).create()

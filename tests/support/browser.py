@@ -98,16 +98,21 @@ def shown(page):
     return page
 
 
-def accessibility_faults(page, **options):
-    """What axe-core finds serious or critical."""
+def axe_script():
     from axe_playwright_python.sync_playwright import Axe
 
+    return Axe().axe_script
+
+
+def accessibility_faults(page, **options):
+    """What axe-core finds serious or critical."""
     if not shown(page).evaluate("'axe' in window"):
-        page.evaluate(Axe().axe_script)
+        page.evaluate(axe_script())
     # Handing the whole report to Python takes longer than making it.
     violations = page.evaluate(
         "options => axe.run(options).then(report => report.violations)",
-        {"resultTypes": ["violations"], **options},
+        # By default it also loads and parses every style sheet, for a rule that is switched off.
+        {"resultTypes": ["violations"], "preload": {"assets": ["media"]}, **options},
     )
     return [
         f"{violation['id']}: {node['html'][:200]}"

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from jobs import actions
 from tenants.models import Folder
-from tests.support.browser import accessibility_faults, layout_faults, shown
+from tests.support.browser import accessibility_faults, axe_script, layout_faults, shown
 from tests.support.furnish import furnish
 from tests.support.pages import every_page
 from triggers.models import Trigger
@@ -44,6 +44,7 @@ def test_every_page_is_accessible_and_fits_every_width_in_light_and_dark(world, 
     assert len(urls) > 80 and simulator in urls
     urls += {f"/admin/triggers/trigger/{pk}/detail/" for pk in rows[Trigger]}.difference(urls)  # of each kind
     page, faults = browse(world.admin), {}
+    page.add_init_script(axe_script())  # so that it is not sent to the browser again for each page
     for url in urls:
         page.goto(url)
         if url == simulator:

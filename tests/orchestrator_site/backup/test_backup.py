@@ -11,6 +11,8 @@ from tests.support.packages import package
 from tests.support.programs import free_port, wait_for
 from tests.support.server import Api
 
+pytestmark = pytest.mark.slow
+
 # Proves that the package, the secret and the key that opens it have all come back.
 SCRIPT = "import os, sys; sys.exit(os.environ['BANK'] != 'open sesame')"
 DIES_WHILE_PAUSING = """
@@ -92,7 +94,6 @@ def test_a_restored_installation_runs_its_packages_with_their_secrets(original, 
     )
 
 
-@pytest.mark.slow
 def test_after_a_restore_nothing_that_may_have_run_since_runs_again(original, new_server):
     api = restored(new_server, original).api
     path = f"time-triggers/{original.trigger['id']}/firings/"
@@ -107,7 +108,6 @@ def test_after_a_restore_nothing_that_may_have_run_since_runs_again(original, ne
     assert any(entry["action"] == "restore" for entry in api.list("audit/"))
 
 
-@pytest.mark.slow
 def test_nothing_starts_after_an_interrupted_restore_until_it_is_run_again(original, new_server):
     server = new_server()
     killed = subprocess.run(
@@ -125,13 +125,11 @@ def test_nothing_starts_after_an_interrupted_restore_until_it_is_run_again(origi
     assert Api(server.start().url, original.token).get("tenant/")["paused"]
 
 
-@pytest.mark.slow
 def test_neither_command_overwrites(original):
     assert "is not empty" in original.run("restore", original.file).stderr
     assert "exists already" in original.run("backup", original.file).stderr
 
 
-@pytest.mark.slow
 def test_a_damaged_backup_changes_nothing(original, new_server, tmp_path):
     server, damaged = new_server(), shutil.copy(original.file, tmp_path / "damaged.zip")
     with damaged.open("r+b") as file:

@@ -28,6 +28,7 @@ def test_the_deployment_check_is_clean_behind_tls(installation):
 
 
 @pytest.mark.slow
+@pytest.mark.only_on("sqlite")  # the database makes no difference
 def test_an_answer_to_head_leaves_the_connection_usable(server):
     with httpx.Client(base_url=server.url, trust_env=False, timeout=180) as client:
         head, page = client.head("/admin/login/"), client.get("/admin/login/")

@@ -51,6 +51,7 @@ def test_create_token_prints_a_working_token_and_nothing_else(shared_server):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("command", ["up", "web"])
+@pytest.mark.only_on("sqlite")  # the database makes no difference
 def test_a_port_in_use_is_one_sentence(shared_server, command):
     second = shared_server.run(command, "--port", shared_server.port)
 
