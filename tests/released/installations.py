@@ -38,9 +38,14 @@ class Installation:
             (self.home / "database").rename(self.name)
         return self
 
-    def copy_to(self, home):
+    @contextmanager
+    def copy_in_use(self, home):
         shutil.copytree(self.home, home, dirs_exist_ok=True)
-        return Installation(self.request, home).create("--template", self.name)
+        copy = Installation(self.request, home).create("--template", self.name)
+        with copy.in_use():
+            yield
+        if self.postgres:
+            self.postgres.drop_database(copy.name)
 
     @contextmanager
     def in_use(self):

@@ -56,7 +56,7 @@ def upgrade(request, release, django_db_setup, tmp_path_factory):
 def facts(upgrade, clock, tmp_path):
     """Runs the test on a copy of the upgraded installation, at the moment when the release stopped."""
     clock.set(upgrade.facts["stopped_at"])
-    with upgrade.installation.copy_to(tmp_path / "home").in_use():
+    with upgrade.installation.copy_in_use(tmp_path / "home"):
         yield upgrade.facts
 
 

@@ -83,7 +83,7 @@ def make_triggers_odd(cursor):
 @pytest.fixture(autouse=True)
 def own_copy(upgrade, clock, tmp_path):
     clock.set(upgrade.facts["stopped_at"])
-    with upgrade.installation.copy_to(tmp_path / "home").in_use():
+    with upgrade.installation.copy_in_use(tmp_path / "home"):
         yield
 
 

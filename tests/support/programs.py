@@ -84,6 +84,10 @@ class Postgres:
         self.run("createdb", "-h", "127.0.0.1", "-p", str(self.port), "-U", "postgres", name)
         return self.url(name)
 
+    def drop_database(self, name):
+        """Its thousand files go at once while they are young. Once on the disk, they can take seconds."""
+        self.run("dropdb", "--maintenance-db", self.url("postgres"), "--force", name)
+
     def has_tables(self, url):
         query = "SELECT relname FROM pg_stat_user_tables"
         return bool(self.run("psql", "--no-psqlrc", "--tuples-only", "--command", query, url).stdout.strip())

@@ -204,7 +204,7 @@ def new_database_url(request):
 
 
 def _servers(request, tmp_path_factory):
-    made = []
+    made, databases = [], []
 
     def make(*arguments, first_start=False, **variables):
         url = new_database_url(request)
@@ -212,6 +212,7 @@ def _servers(request, tmp_path_factory):
         made.append(kind(tmp_path_factory.mktemp("server"), *arguments, **{"DATABASE_URL": url, **variables}))
         if url and "DATABASE_URL" not in variables:
             made[-1].postgres = request.getfixturevalue("postgres")
+            databases.append((made[-1].postgres, url))
         return made[-1]
 
     yield make
@@ -219,6 +220,8 @@ def _servers(request, tmp_path_factory):
         each.close()
         if each.log.exists():
             print(each.output[-5000:])  # pytest shows it when the test failed
+    for postgres, url in databases:
+        postgres.drop_database(url.rpartition("/")[2])
 
 
 @pytest.fixture
