@@ -27,6 +27,21 @@ def pytest_collection_finish():
     gc.freeze()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_protocol(item, nextitem):
+    """Runs the test as pytest does, but from a very large frame, which saves 5 to 25% of its time.
+
+    CPython keeps frames in blocks of 16 kB, and asks the system for a block, and gives it back, each time
+    that a call crosses the end of one. A frame of 1 MB gets a block of 2 MB, which all deeper calls fit in.
+    """
+
+    def run():
+        return item.config.pluginmanager.get_plugin("runner").pytest_runtest_protocol(item, nextitem)
+
+    run.__code__ = run.__code__.replace(co_stacksize=2**17)
+    return run()
+
+
 @pytest.fixture
 def world(db):  # noqa: F811
     return World(Tenant.objects.get(name=DEFAULT_TENANT))
