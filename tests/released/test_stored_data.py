@@ -28,6 +28,8 @@ from tests.support.world import api_with
 from triggers import control
 from triggers.models import QueueTrigger, Reminder, Trigger
 
+pytestmark = pytest.mark.slow  # the upgrade alone takes many seconds
+
 # A migration that moves or rewrites released values on purpose names each "table.column" here, with
 # the test that shows what became of them.
 MIGRATED_ON_PURPOSE = {}
@@ -54,7 +56,7 @@ def upgrade(request, release, django_db_setup, tmp_path_factory):
 def facts(upgrade, clock, tmp_path):
     """Runs the test on a copy of the upgraded installation, at the moment when the release stopped."""
     clock.set(upgrade.facts["stopped_at"])
-    with upgrade.installation.copy_to(tmp_path / "home").in_use():
+    with upgrade.installation.copy_in_use(tmp_path / "home"):
         yield upgrade.facts
 
 
@@ -152,6 +154,15 @@ def test_a_password_and_a_session_work(facts):
         assert Client().post("/admin/login/", facts["sign_in"]).status_code == 302
 
 
+def test_an_open_session_is_listed(facts):
+    browser = Client()
+    browser.cookies[settings.SESSION_COOKIE_NAME] = facts["session"]
+
+    page = browser.get("/admin/tenants/usersession/")
+
+    assert "This session" in page.text and "Not recorded" in page.text
+
+
 def test_a_request_that_is_repeated_across_the_upgrade_is_done_once(facts):
     items = QueueItem.objects.count()
 
@@ -160,7 +171,7 @@ def test_a_request_that_is_repeated_across_the_upgrade_is_done_once(facts):
     assert (again.json()["id"], QueueItem.objects.count()) == (facts["remembered"]["item"], items)
 
 
-@pytest.mark.parametrize("part", ["/api/v1/", pytest.param("/admin/", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("part", ["/api/v1/", "/admin/"])
 def test_every_list_opens(facts, part):
     client = Client(headers={"Authorization": f"Bearer {facts['token']}"})
     client.cookies[settings.SESSION_COOKIE_NAME] = facts["session"]
@@ -209,7 +220,6 @@ def test_its_yaml_sets_up_a_new_installation(upgrade, world, clock):
     assert second.getvalue() == "No changes.\n"
 
 
-@pytest.mark.slow
 def test_its_backup_restores(request, upgrade, clock, tmp_path, monkeypatch):
     clock.set(upgrade.facts["stopped_at"])
     empty = Installation(request, tmp_path).create()

@@ -177,13 +177,16 @@ class MigratedServer(Server):
     postgres = None  # the suite's PostgreSQL, when the database is there
 
     def start(self):
+        self.fill_database()
+        return super().start()
+
+    def fill_database(self):
         url, file = self.env.get("DATABASE_URL"), self.home / "orchestrator.sqlite3"
         if not url and not file.exists():
             self.home.mkdir(mode=0o700, exist_ok=True)
             migrated.copy_sqlite(file)
         elif self.postgres and not self.postgres.has_tables(url):
             migrated.load_postgresql(self.postgres, url)
-        return super().start()
 
 
 def agent(url, key, account, hostname, folder):
@@ -201,7 +204,7 @@ def new_database_url(request):
 
 
 def _servers(request, tmp_path_factory):
-    made = []
+    made, databases = [], []
 
     def make(*arguments, first_start=False, **variables):
         url = new_database_url(request)
@@ -209,6 +212,7 @@ def _servers(request, tmp_path_factory):
         made.append(kind(tmp_path_factory.mktemp("server"), *arguments, **{"DATABASE_URL": url, **variables}))
         if url and "DATABASE_URL" not in variables:
             made[-1].postgres = request.getfixturevalue("postgres")
+            databases.append((made[-1].postgres, url))
         return made[-1]
 
     yield make
@@ -216,6 +220,8 @@ def _servers(request, tmp_path_factory):
         each.close()
         if each.log.exists():
             print(each.output[-5000:])  # pytest shows it when the test failed
+    for postgres, url in databases:
+        postgres.drop_database(url.rpartition("/")[2])
 
 
 @pytest.fixture
