@@ -16,7 +16,7 @@ from core.tables.rows import MAX_UNPACKED_BYTES, MB, SAMPLE_ROWS, Budget, ErrorV
 
 # Offered every code page, the detector takes short Western files for Baltic or Hebrew ones.
 DETECTED_ENCODINGS = [
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
     *("cp1251", "cp1252", "cp1253", "cp1254", "cp1256", "cp874", "cp932", "cp949", "gb18030"),
 ]
 # In order of preference: a comma is the likeliest to be part of a value.

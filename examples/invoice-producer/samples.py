@@ -1,4 +1,4 @@
-"""Made-up invoices. Every eighth states a wrong total, so that the consumer has something to reject."""
+"""Made-up invoices. Now and then one states a wrong total, so that the consumer has something to reject."""
 
 import csv
 import random
@@ -17,9 +17,13 @@ def write_samples(inbox: Path, count: int) -> None:
         for old in samples_in(inbox.with_name(filed))[:-MOST_KEPT]:
             old.unlink(missing_ok=True)
     room = MOST_KEPT - len(samples_in(inbox))
+    # The first batch has one, and about every tenth batch after it.
+    with_mistakes = not samples_in(inbox.with_name("rejected")) or random.random() < 0.1
     for number in range(1, min(count, room) + 1):
         lines = [(article, random.randint(1, 9), price) for article, price in PRICES.items()]
-        total = sum(quantity * price for _, quantity, price in lines) + (10 if number % 8 == 0 else 0)
+        total = sum(quantity * price for _, quantity, price in lines)
+        if with_mistakes and number % 8 == 0:
+            total += 10
         draft = inbox / f"SAMPLE-{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid4().hex[:6].upper()}.draft"
         with draft.open("w", newline="") as file:
             csv.writer(file).writerows([("article", "quantity", "price"), *lines, ("Total", "", total)])

@@ -66,6 +66,9 @@ def test_days_are_marked_named_reviewed_and_saved_as_one_change(browse, world, c
     for key in ("ArrowDown", "ArrowRight", "Space", "n"):
         page.keyboard.press(key)
     page.keyboard.type("<b>Founders</b>\n")
+    assert (
+        page.locator("#grid .day").evaluate_all("days => days.filter(day => day.tabIndex >= 0).length") == 1
+    )
     assert_usable(page)
     dialog = review(page)
     expect(dialog.get_by_role("row")).to_contain_text(["Will be moved 2027-01-15 09:00:00 UTC → 2027-01-14"])

@@ -6,6 +6,7 @@ from django.test.utils import CaptureQueriesContext
 
 from tenants.models import AuditEntry, Folder
 from tests.support.browser import signed_in
+from tests.support.consumers import work
 from triggers import control
 from triggers.models import Trigger
 
@@ -50,6 +51,16 @@ def test_missed_runs_and_faulted_jobs_need_attention(admin, clock, world):
     clock.tick()
     assert listed(admin, "?state=attention") == ["Faulted", "Missed"]
     assert "Last job: Faulted" in admin.get(LIST).text
+
+
+def test_a_failed_run_needs_attention_until_a_later_one_succeeds(admin, world):
+    queue, robot, found = world.queue_trigger(name="Invoices").queue, world.robot(), []
+    for status in ("failed", "successful"):
+        world.add_items(queue, 1)
+        found.append(listed(admin, "?state=attention"))
+        work(job := world.take(robot), queue, status)
+        world.finish(job)
+    assert [*found, listed(admin, "?state=attention")] == [[], ["Invoices"], []]
 
 
 def test_the_report_on_runs_exports_no_other_period_for_a_mistyped_date(admin):

@@ -11,7 +11,7 @@ from calendars.models import Calendar
 from jobs.models import Job, JobState, Process
 from tenants.admin.workspace import actor_of
 from triggers.engine.history import latest_of_trigger
-from triggers.models import Firing, Outcome
+from triggers.models import Firing, Outcome, Run, RunState
 
 TROUBLE = (Outcome.MISSED, Outcome.PENDING_LIMIT, Outcome.NO_ROBOTS, Outcome.BACKING_OFF, Outcome.ERROR)
 
@@ -33,8 +33,11 @@ class StateFilter(admin.SimpleListFilter):
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         if self.value() == "attention":
             latest = Subquery(latest_of_trigger(Firing.objects.values("outcome"), OuterRef("pk")))
-            failing = Q(enabled=True) & (Q(outcome__in=TROUBLE) | Q(job_state=JobState.FAULTED))
-            queryset = queryset.alias(outcome=latest, job_state=_latest_job_state())
+            ended = Run.objects.exclude(state=RunState.RUNNING).values("state")
+            last_run = Subquery(latest_of_trigger(ended, OuterRef("pk")))
+            went_wrong = Q(outcome__in=TROUBLE) | Q(job_state=JobState.FAULTED) | Q(run_state=RunState.FAILED)
+            failing = Q(enabled=True) & went_wrong
+            queryset = queryset.alias(outcome=latest, job_state=_latest_job_state(), run_state=last_run)
             return queryset.filter(failing | ~Q(error="") | ~Q(disabled_reason=""))
         if self.value() in ("enabled", "disabled"):
             return queryset.filter(enabled=self.value() == "enabled")
