@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db import transaction
+from django.db import InterfaceError, OperationalError, transaction
 from django.utils.translation import gettext as _
 
 from core.db import bulk
@@ -112,8 +112,8 @@ def _take(robot: Robot, passed_over: Collection[int]) -> Job | None:
                     overdue += 1
                 else:
                     _start(choice, robot)
-            except locks.JustTaken:
-                raise
+            except (locks.JustTaken, OperationalError, InterfaceError):
+                raise  # These are no fault of the job, which keeps its turn.
             except Exception as error:
                 raise _CannotStart(job, error) from error
             if job.ended_at is None:

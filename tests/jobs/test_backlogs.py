@@ -2,9 +2,10 @@
 
 import random
 from itertools import product
+from unittest import mock
 
 import pytest
-from django.db import connection
+from django.db import OperationalError, connection
 from django.test.utils import CaptureQueriesContext
 
 from jobs import dispatch, lines, time_limits
@@ -101,6 +102,16 @@ def test_a_job_that_cannot_be_started_stays_pending_and_holds_up_no_other(world)
         job_starting.disconnect(fail)
     assert "could not be started" in Alert.objects.get().message
     assert world.take(robot) == broken
+
+
+def test_trouble_in_the_database_is_not_blamed_on_the_job_that_was_starting(world):
+    first, _second = (start_now(world.actor, world.time_trigger()).job_ids[0] for _ in range(2))
+    robot = world.robot()
+    with mock.patch.object(job_starting, "send", side_effect=[OperationalError("No space left"), []]):
+        with pytest.raises(OperationalError):
+            world.take(robot)
+        assert world.take(robot).pk == first
+    assert not Alert.objects.exists()
 
 
 def overdue(clock, world, count):
