@@ -11,6 +11,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from calendars.models import Calendar
+from core.listing import spell_first
 from core.zones import same_zone
 from tenants import editing
 from tenants.editing import Edit
@@ -80,4 +81,4 @@ def _refuse_unless_warned(edit: Edit[Any], stranded: list[Trigger], zone: ZoneIn
 
 
 def _names(triggers: list[Trigger]) -> str:
-    return ", ".join([each.name for each in triggers[:NAMES_SHOWN]] + ["…"] * (len(triggers) > NAMES_SHOWN))
+    return spell_first([each.name for each in triggers], NAMES_SHOWN)

@@ -8,6 +8,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from core.db.subqueries import Among
+from core.listing import spell_first
 from tenants import clock
 from tenants.access.actor import Actor
 from tenants.access.rights import Right
@@ -130,8 +131,8 @@ class _Drawing:
         if stopped := self._stopped(trigger, upstreams):
             return stopped
         if missing := [pk for pk in upstreams if pk not in self.runs or self.runs[pk].ended_at is None]:
-            names = [*map(self._name, missing[:3]), *["…"] * (len(missing) > 3)]
-            return StepState.WAITING, gettext("It waits for %s.") % ", ".join(names)
+            names = spell_first([self._name(pk) for pk in missing], 3)
+            return StepState.WAITING, gettext("It waits for %s.") % names
         if trigger.pk in self.kept:
             return StepState.WAITING, gettext("Its turn has come, but it may not run yet. Its page says why.")
         if upstreams:

@@ -24,6 +24,7 @@ from tenants.admin.workspace import require_workspace
 from tenants.models import Folder, Tenant
 from triggers import kinds
 from triggers.models import Outcome, Run, Target, Trigger
+from triggers.models.history import RAN
 from triggers.reports import upcoming
 from triggers.schedule.describe import in_minutes
 
@@ -32,7 +33,7 @@ register = template.Library()
 ROBOTS_NAMED = 2
 MINUTE = timedelta(minutes=1)
 TONES = {
-    "good": (Outcome.STARTED, Outcome.CAUGHT_UP, Outcome.ADDED),
+    "good": RAN,
     "busy": (Outcome.AT_MAXIMUM,),
     "warn": (Outcome.PENDING_LIMIT, Outcome.OVERLAP, Outcome.PAUSED, Outcome.BACKING_OFF),
     "bad": (Outcome.MISSED, Outcome.NO_ROBOTS, Outcome.ERROR),
